@@ -1,0 +1,1 @@
+"""Find anomalies in video from video-level labels alone."""

@@ -1,0 +1,21 @@
+"""Frames to a video file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import av
+import numpy as np
+
+from clean_anomaly.atomic import replacing
+
+
+def write_video(path: Path, images: Iterable[np.ndarray], fps: int = 25) -> None:
+    """Encode (height, width, 3) RGB frames, of even height and width, as H.264."""
+    with replacing(path) as partial, av.open(str(partial.absolute()), "w") as container:
+        # One thread, so that the bytes do not depend on the number of cores.
+        stream = container.add_stream("h264", fps, {"preset": "veryfast", "threads": "1"})
+        for number, image in enumerate(images):
+            if number == 0:
+                stream.height, stream.width = image.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        container.mux(stream.encode())

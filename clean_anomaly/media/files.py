@@ -1,0 +1,70 @@
+"""Which files and folders are videos."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+VIDEO_EXTENSIONS = frozenset(
+    {
+        ".mp4",
+        ".m4v",
+        ".avi",
+        ".mkv",
+        ".mov",
+        ".webm",
+        ".ts",
+        ".mts",
+        ".mpg",
+        ".mpeg",
+        ".wmv",
+        ".flv",
+    }
+)
+IMAGE_EXTENSIONS = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"})
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder with its sorted file names. Links are followed, hidden names are not."""
+    for folder, subfolders, files in os.walk(root, followlinks=True, onerror=_raise):
+        here = Path(folder)
+        above = {parent.resolve() for parent in here.parents if parent.is_relative_to(root)}
+        if here.resolve() in above:  # A link that leads back up.
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(filter(_visible, subfolders))
+        yield here, sorted(filter(_visible, files))
+
+
+def find_videos(root: Path) -> list[Path]:
+    """List the video files and the folders of numbered frames under `root`."""
+    found: list[Path] = []
+    for folder, files in walk(root):
+        videos = [folder / name for name in files if extension(name) in VIDEO_EXTENSIONS]
+        # Images beside video files are their thumbnails.
+        is_frames = not videos and folder != root and any(map(_is_frame, files))
+        found += [folder] if is_frames else videos
+    return found
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """List a folder's frames in numeric order, so that `9.jpg` comes before `10.jpg`."""
+    frames = (path for path in folder.iterdir() if _visible(path.name) and _is_frame(path.name))
+    return sorted(frames, key=lambda path: [*map(int, re.findall(r"\d+", path.stem))])
+
+
+def extension(name: str) -> str:
+    """Give a file name's last extension in lower case."""
+    return os.path.splitext(name)[1].lower()
+
+
+def _is_frame(name: str) -> bool:
+    return extension(name) in IMAGE_EXTENSIONS and any(map(str.isdecimal, name))
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _raise(error: OSError) -> None:
+    raise error
