@@ -1,0 +1,1 @@
+"""Clips to vectors, and the cache that keeps them."""

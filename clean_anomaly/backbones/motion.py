@@ -1,0 +1,55 @@
+"""Optical-flow statistics: a backbone with no weights."""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+_SIZE = (128, 96)
+_SPEEDS = np.array([0.25, 0.5, 1, 2, 4, 8])  # Lower ends of the bins, in pixels a frame at _SIZE.
+_DIRECTIONS = 8
+_GRID = 3
+
+
+class MotionBackbone:
+    """Histograms of speed by direction for the whole frame, and of speed for each cell of a grid.
+
+    Values are square roots of shares of the pixels, so that a small fast thing is not lost
+    beside large slow ones. A clip without motion is all zeros.
+    """
+
+    identity = "motion v1"
+
+    def __call__(self, clip: np.ndarray) -> np.ndarray:
+        grey = [
+            cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _SIZE, interpolation=cv2.INTER_AREA)
+            for image in clip
+        ]
+        flow = np.stack([_flow(before, after) for before, after in pairwise(grey)])
+        speed = np.digitize(np.hypot(flow[..., 0], flow[..., 1]), _SPEEDS) - 1
+        moving = speed >= 0
+        _, y, x = np.nonzero(moving)
+        angle = np.arctan2(flow[moving, 1], flow[moving, 0])
+        direction = np.rint(angle / (2 * np.pi) * _DIRECTIONS).astype(int) % _DIRECTIONS
+        cell = y * _GRID // _SIZE[1] * _GRID + x * _GRID // _SIZE[0]
+        histograms = [
+            np.bincount(kind * len(_SPEEDS) + speed[moving], minlength=kinds * len(_SPEEDS))
+            for kind, kinds in ((direction, _DIRECTIONS), (cell, _GRID**2))
+        ]
+        roots: np.ndarray = np.sqrt(np.concatenate(histograms) / speed.size, dtype=np.float32)
+        return roots
+
+
+def _flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    return cv2.calcOpticalFlowFarneback(
+        before,
+        after,
+        np.empty((*before.shape, 2), np.float32),
+        pyr_scale=0.5,
+        levels=2,
+        winsize=9,
+        iterations=2,
+        poly_n=5,
+        poly_sigma=1.1,
+        flags=0,
+    )

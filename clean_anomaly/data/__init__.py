@@ -1,0 +1,1 @@
+"""The video record, dataset readers, feature files and training batches."""

@@ -1,0 +1,125 @@
+"""A published dataset's folder: its videos by name, and its lists, fetched if it lacks them."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from clean_anomaly.atomic import replacing
+from clean_anomaly.data.names import NameIndex, listed_path, stem
+from clean_anomaly.data.tables import Line, read_words
+from clean_anomaly.errors import InputError
+from clean_anomaly.media.files import extension, find_videos, walk
+
+log = logging.getLogger(__name__)
+
+GITHUB = "https://raw.githubusercontent.com"
+
+
+class UnreachableError(InputError):
+    """A list is neither in the dataset's folder nor to be had from its source."""
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A published list, at a fixed commit."""
+
+    url: str
+    sha256: str
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+def existing_root(root: str | Path) -> Path:
+    """Refuse a `dataset.root` that is not a folder."""
+    root = Path(root).expanduser()
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder. Set dataset.root to the dataset's folder.")
+    return root
+
+
+class Download:
+    """A dataset's folder, in whichever subfolders its archives were unpacked."""
+
+    def __init__(self, root: str | Path, cache_dir: str | Path) -> None:
+        self.root = existing_root(root)
+        self.videos = find_videos(self.root)
+        self._index = NameIndex((path, path) for path in self.videos)
+        self._cache_dir = Path(cache_dir).expanduser()
+        self._folders = [
+            (folder, [name for name in names if extension(name) == ".txt"])
+            for folder, names in sorted(walk(self.root), key=lambda entry: len(entry[0].parts))
+        ]
+
+    def file(self, *names: str) -> Path | None:
+        """Find the list with one of these names that is nearest to the root."""
+        hits = (folder / name for folder, files in self._folders for name in names if name in files)
+        return next(hits, None)
+
+    def folder(self, name: str) -> Path | None:
+        """Find the folder with this name that is nearest to the root."""
+        return next((folder for folder, _ in self._folders if folder.name == name), None)
+
+    def list_file(self, pinned: Pinned, *other_names: str) -> Path:
+        """Take a list from the folder, from the cache, or else from its source."""
+        return self.file(pinned.name, *other_names) or self._fetch(pinned)
+
+    def video(self, listed: Path) -> Path:
+        """Find a video by its name anywhere, or give the path where it was expected."""
+        found = self._index.find(stem(listed), listed)
+        if len({path.stat().st_size for path in found}) > 1:
+            raise InputError(
+                f"{' and '.join(map(str, found))} differ but share a name. Remove one."
+            )
+        return found[0] if found else self.root / listed
+
+    def _fetch(self, pinned: Pinned) -> Path:
+        kept = self._cache_dir / "lists" / pinned.sha256[:16] / pinned.name
+        if kept.exists() and hashlib.sha256(kept.read_bytes()).hexdigest() == pinned.sha256:
+            return kept
+        log.info(f"Fetching {pinned.url}")
+        way_out = f"Download it yourself and put it in {self.root}."
+        try:
+            with urlopen(pinned.url, timeout=30) as response:
+                content = response.read()
+        except (OSError, HTTPException) as error:
+            raise UnreachableError(
+                f"{self.root} has no {pinned.name}, and {pinned.url} could not be fetched "
+                f"({error}). {way_out}"
+            ) from error
+        if hashlib.sha256(content).hexdigest() != pinned.sha256:
+            raise InputError(f"{pinned.url} does not match its checksum. {way_out}")
+        with replacing(kept) as partial:
+            partial.write_bytes(content)
+        return kept
+
+
+def read_lists(*files: Path) -> list[list[tuple[Line, Path, list[str]]]]:
+    """Read lists whose lines start with a video, and refuse one that stands twice in them."""
+    seen: dict[str, Line] = {}
+    lists: list[list[tuple[Line, Path, list[str]]]] = []
+    for file in files:
+        lists.append([])
+        for line, (first, *rest) in read_words(file):
+            path = listed_path(first)
+            if earlier := seen.get(stem(path)):
+                raise line.error(
+                    f"{stem(path)} already stands in {earlier.file.name}, line {earlier.number}. "
+                    "Remove one of the two."
+                )
+            seen[stem(path)] = line
+            lists[-1].append((line, path, rest))
+    return lists
+
+
+def frame_pairs(line: Line, words: Sequence[str]) -> list[tuple[int, int]]:
+    """Read `start end start end …`."""
+    if len(words) % 2:
+        raise line.error("an interval has a start but no end. Give the frames in pairs.")
+    numbers = [line.integer(word) for word in words]
+    return list(zip(numbers[::2], numbers[1::2], strict=True))

@@ -1,0 +1,74 @@
+"""Users' own videos, in `normal/` and `anomalous/` folders."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+from clean_anomaly.data.datasets.download import existing_root
+from clean_anomaly.data.feature_folder import FeatureFolder
+from clean_anomaly.data.frame_counts import with_root_counts
+from clean_anomaly.data.names import is_feature_file, unique_names
+from clean_anomaly.data.video import Catalog, Split, Video
+from clean_anomaly.errors import InputError
+from clean_anomaly.media.files import extension, find_videos, walk
+
+log = logging.getLogger(__name__)
+
+_CLASSES = {"normal": False, "anomalous": True}
+
+
+def read_folder(root: str | Path) -> Catalog:
+    """Read class folders that lie directly under `root`, or under its `train/` and `test/`.
+
+    If they hold no videos, their feature files stand for the videos.
+    """
+    root = existing_root(root)
+    sides: list[tuple[Split | None, Path]] = [(None, root)]
+    sides += [("train", side) for side in _named(root, "train")]
+    sides += [("test", side) for side in _named(root, "test")]
+    classes = [
+        (folder, anomalous, split)
+        for split, side in sides
+        for name, anomalous in _CLASSES.items()
+        for folder in _named(side, name)
+    ]
+    if len({split is None for _, _, split in classes}) > 1:
+        raise InputError(
+            f"{root} has class folders both directly and under train/ or test/. "
+            "Move all of them under train/ and test/, or none."
+        )
+    contents = [find_videos(folder) for folder, _, _ in classes]
+    if not any(contents):
+        contents = [FeatureFolder.scan(folder).videos() for folder, _, _ in classes]
+    entries = [
+        (path, anomalous, split)
+        for (_, anomalous, split), paths in zip(classes, contents, strict=True)
+        for path in paths
+    ]
+    if not entries:
+        raise InputError(
+            f"{root} has no videos in normal/ and anomalous/. Put these two folders directly "
+            "under it, or under its train/ and test/."
+        )
+    _report_unused([folder for folder, _, _ in classes], {path for path, _, _ in entries})
+    names = unique_names([path for path, _, _ in entries], root)
+    videos = [Video(name, *entry) for name, entry in zip(names, entries, strict=True)]
+    return Catalog(with_root_counts(videos, root), root)
+
+
+def _report_unused(folders: list[Path], videos: set[Path]) -> None:
+    """Name the kinds of file that were passed over, in case one is a rare video format."""
+    unused = Counter(
+        extension(name) or name
+        for top in folders
+        for folder, names in walk(top)
+        for name in names
+        if not {folder, folder / name} & videos and not is_feature_file(folder / name)
+    )
+    if unused:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in unused.items())
+        log.warning(f"Passed over files that are not known as videos: {kinds}.")
+
+
+def _named(parent: Path, name: str) -> list[Path]:
+    return sorted(path for path in parent.iterdir() if path.name.lower() == name and path.is_dir())

@@ -1,0 +1,109 @@
+"""UCF-Crime (Sultani, Chen and Shah, CVPR 2018)."""
+
+import logging
+import re
+from pathlib import Path
+
+from clean_anomaly.data.datasets.download import (
+    GITHUB,
+    Download,
+    Pinned,
+    UnreachableError,
+    frame_pairs,
+    read_lists,
+)
+from clean_anomaly.data.frame_counts import with_counts, with_root_counts
+from clean_anomaly.data.intervals import checked_intervals
+from clean_anomaly.data.names import stem
+from clean_anomaly.data.tables import Line
+from clean_anomaly.data.video import Catalog, Interval, Split, Video
+
+log = logging.getLogger(__name__)
+
+_AUTHORS = (
+    f"{GITHUB}/WaqasSultani/AnomalyDetectionCVPR2018/8aa957cdaa7eac821e07115fe63920c3b07da59d"
+)
+_KOSMAN = (
+    f"{GITHUB}/ekosman/AnomalyDetectionCVPR2018-Pytorch/cc75759fcd544c69cf38eee8c8d228ce48d620f3"
+)
+TRAIN_LIST = Pinned(
+    f"{_AUTHORS}/Anomaly_Train.txt",
+    "ea91e03de7581bfa6b139e663ebb7511ab1651c33427f85741d3f497a2027744",
+)
+ANNOTATIONS = Pinned(
+    f"{_AUTHORS}/Temporal_Anomaly_Annotation.txt",
+    "3b9542413f2ed9e94f73bf0488c151b3d7d595a8d2ad30f524e9243a2ae2a17c",
+)
+FRAME_COUNTS = (
+    Pinned(
+        f"{_KOSMAN}/Train_Annotation.txt",
+        "9ebde76abc0c613bc15cf75fa4bf560a6310561d3644dd4e0912c7317082431a",
+    ),
+    Pinned(
+        f"{_KOSMAN}/Test_Annotation.txt",
+        "cb1cdbe6bd2f4c316af380b6abcd9e04d093513534992eb56b2d9b9c8e6372f0",
+    ),
+)
+
+
+def read_ucf_crime(root: str | Path, cache_dir: str | Path) -> Catalog:
+    """Read the official split. Without `Anomaly_Test.txt`, all annotated videos are tested."""
+    download = Download(root, cache_dir)
+    annotations = download.list_file(
+        ANNOTATIONS, "Temporal_Anomaly_Annotation_for_Testing_Videos.txt"
+    )
+    intervals = {
+        stem(path): _intervals(line, path, words)
+        for line, path, words in read_lists(annotations)[0]
+    }
+    lists = read_lists(
+        download.list_file(TRAIN_LIST), download.file("Anomaly_Test.txt") or annotations
+    )
+    splits: tuple[Split, Split] = ("train", "test")
+    videos = [
+        Video(
+            name=stem(path),
+            path=download.video(path),
+            anomalous=_is_anomalous(line, path),
+            split=split,
+            intervals=intervals.get(stem(path), ()),
+        )
+        for split, entries in zip(splits, lists, strict=True)
+        for line, path, _ in entries
+    ]
+    videos = _with_published_counts(with_root_counts(videos, download.root), download)
+    return Catalog(videos, download.root, annotations)
+
+
+def _is_anomalous(line: Line, path: Path) -> bool:
+    if not re.search(r"\d", stem(path)):
+        raise line.error(
+            f"{str(path)!r} is not a video such as Abuse001_x264.mp4. Remove the line."
+        )
+    return not stem(path).lower().startswith("normal")
+
+
+def _intervals(line: Line, path: Path, words: list[str]) -> tuple[Interval, ...]:
+    """Convert `class start end start end`: one-based, end included, and -1 for none."""
+    anomalous = _is_anomalous(line, path)
+    pairs = [
+        (start - 1, end) for start, end in frame_pairs(line, words[1:]) if start != -1 or end != -1
+    ]
+    return checked_intervals(line, anomalous, pairs)
+
+
+def _with_published_counts(videos: list[Video], download: Download) -> list[Video]:
+    for pinned, split in zip(FRAME_COUNTS, ("train", "test"), strict=True):
+        if all(video.frames or video.path.exists() for video in videos if video.split == split):
+            continue
+        try:
+            file = download.list_file(pinned)
+        except UnreachableError as error:  # Unpooled features can do without counts.
+            log.warning(error)
+            continue
+        counts = [
+            (str(path), line.frame_count("".join(words[:1])))
+            for line, path, words in read_lists(file)[0]
+        ]
+        videos = with_counts(videos, counts, file)
+    return videos

@@ -1,0 +1,70 @@
+"""XD-Violence (Wu et al., ECCV 2020). Labels are in the names, and the split in the folders."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from clean_anomaly.data.datasets.download import GITHUB, Download, Pinned, frame_pairs, read_lists
+from clean_anomaly.data.feature_folder import FeatureFolder, feature_places
+from clean_anomaly.data.frame_counts import with_root_counts
+from clean_anomaly.data.intervals import checked_intervals
+from clean_anomaly.data.names import shared_length, stem
+from clean_anomaly.data.video import Catalog, Video
+from clean_anomaly.errors import InputError
+
+ANNOTATIONS = Pinned(
+    f"{GITHUB}/nwpu-zxr/VadCLIP/8f554d1a9bb9d275eee8b308ecd9a13304069aa3/list/annotations.txt",
+    "27b583ba06fe2e096d7e3d281845365c3b24de7e30797ae5c1ec771667e04c2f",
+)
+
+
+def read_xd_violence(
+    root: str | Path, cache_dir: str | Path, features: str | Path | Sequence[str] | None = None
+) -> Catalog:
+    """Read the videos under `root`, and those that have files in `features`."""
+    download = Download(root, cache_dir)
+    annotations = download.list_file(ANNOTATIONS)
+    intervals = {
+        stem(path): checked_intervals(line, _is_anomalous(stem(path)), frame_pairs(line, words))
+        for line, path, words in read_lists(annotations)[0]
+    }
+    sets = [download.videos, *(FeatureFolder.scan(p).videos() for p in feature_places(features))]
+    in_test: dict[str, bool] = dict.fromkeys(intervals, True)
+    for paths in sets:
+        in_test = (
+            _in_test([p for p in paths if "_label_" in p.name], set(intervals), annotations)
+            | in_test
+        )
+    videos = [
+        Video(
+            name=name,
+            path=download.video(Path(f"{name}.mp4")),
+            anomalous=_is_anomalous(name),
+            split="test" if test else "train",
+            intervals=intervals.get(name, ()),
+        )
+        for name, test in sorted(in_test.items())
+    ]
+    return Catalog(with_root_counts(videos, download.root), download.root, annotations)
+
+
+def _is_anomalous(name: str) -> bool:
+    return not re.search(r"_label_A(?![A-Za-z0-9])", name)
+
+
+def _in_test(paths: list[Path], annotated: set[str], annotations: Path) -> dict[str, bool]:
+    """Find the normal test videos, which no list names, by the folder they lie in."""
+    test_folders = {path.parent for path in paths if stem(path) in annotated}
+    shared = shared_length(path.parent.parts for path in paths)
+    in_test: dict[str, bool] = {}
+    for path in paths:
+        name = stem(path)
+        test = path.parent in test_folders or "test" in "/".join(path.parent.parts[shared:]).lower()
+        if test and _is_anomalous(name) and name not in annotated:
+            raise InputError(
+                f"{path} lies among test videos, but has no anomalous frame in {annotations}. "
+                "Unpack the training and the test archives into separate folders, or add its line."
+            )
+        if in_test.setdefault(name, test) != test:
+            raise InputError(f"{path} is among both the training and the test videos. Remove one.")
+    return in_test

@@ -1,0 +1,48 @@
+"""Checks of the test videos' frame labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from clean_anomaly.data.segments import LATE_FRAMES, SegmentedVideo
+from clean_anomaly.data.tables import Line
+from clean_anomaly.data.video import Interval, Video
+from clean_anomaly.errors import refuse
+from clean_anomaly.media.decode import SEGMENT_FRAMES
+
+
+def checked_intervals(
+    line: Line, anomalous: bool, pairs: Sequence[Interval]
+) -> tuple[Interval, ...]:
+    """Refuse a line whose intervals are empty, reversed or on a normal video."""
+    if pairs and not anomalous:
+        raise line.error("a normal video has anomalous intervals. Correct the one or the other.")
+    if any(not 0 <= start < end for start, end in pairs):
+        raise line.error("an interval must start inside the video and before its end. Correct it.")
+    return tuple(pairs)
+
+
+def check_labelled(videos: Sequence[Video], frame_labels: Path | None) -> None:
+    """Refuse anomalous videos without intervals, where the dataset has frame labels."""
+    if frame_labels is not None:
+        refuse(
+            [
+                f"{video.name} is an anomalous test video, but has no anomalous frame."
+                for video in videos
+                if video.anomalous and not video.intervals
+            ],
+            f"Add the frame labels to {frame_labels}.",
+        )
+
+
+def check_in_range(videos: Sequence[SegmentedVideo], frame_labels: Path | None) -> None:
+    """Refuse intervals that overrun their video by more than evaluation clips."""
+    problems = []
+    for item in videos:
+        # A length taken from the rows lacks up to two clips that the extractor dropped.
+        slack = LATE_FRAMES + (0 if item.video.frames else 2 * SEGMENT_FRAMES)
+        intervals, name = item.video.intervals, item.video.name
+        if intervals and min(start for start, _ in intervals) >= item.frames:
+            problems.append(f"{name} has no anomalous frame: it ends at frame {item.frames:,}.")
+        elif (last := max((end for _, end in intervals), default=0)) > item.frames + slack:
+            problems.append(f"{name} has {item.frames:,} frames, but an interval ends at {last:,}.")
+    refuse(problems, f"Correct {frame_labels}, or use the copy of the video that it describes.")

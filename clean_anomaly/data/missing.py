@@ -1,0 +1,47 @@
+"""What happens to videos that are listed but not there."""
+
+import logging
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from clean_anomaly.data.video import Video
+from clean_anomaly.errors import refuse
+
+log = logging.getLogger(__name__)
+
+
+def without_missing(
+    videos: Sequence[Video], missing: Mapping[Path, Sequence[Video]], skip: bool, way_out: str
+) -> list[Video]:
+    """Leave out the videos that any place lacks, or name them all in one error.
+
+    Args:
+        videos: All that are listed.
+        missing: For each place that was searched, the videos that it lacks.
+        skip: Whether to go on without them.
+        way_out: How to supply them.
+    """
+    counts = {
+        place: f"{place} lacks {len(absent):,} of {len(videos):,} videos"
+        for place, absent in missing.items()
+        if absent
+    }
+    names = {video.name for absent in missing.values() for video in absent}
+    present = [video for video in videos if video.name not in names]
+    if not (skip and present):
+        refuse(
+            [f"{count}:\n{_listing(missing[place])}" for place, count in counts.items()],
+            f"{way_out}, or leave them out with dataset.missing=skip."
+            if present
+            else f"{way_out}.",
+        )
+    for count in counts.values():
+        log.warning(f"{count}, which are skipped.")
+    return present
+
+
+def _listing(videos: Sequence[Video]) -> str:
+    names = ", ".join(video.name for video in videos)
+    lines = textwrap.wrap(names, 98, break_long_words=False, break_on_hyphens=False)
+    return textwrap.indent("\n".join(lines), "  ")

@@ -1,0 +1,93 @@
+"""How videos are named, and how a name finds its video, features or frame count."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path, PurePath
+from typing import Generic, TypeVar
+
+from clean_anomaly.errors import refuse
+from clean_anomaly.media.files import VIDEO_EXTENSIONS, extension
+
+FEATURE_EXTENSIONS = frozenset({".npy", ".txt"})
+_EXTENSIONS = VIDEO_EXTENSIONS | FEATURE_EXTENSIONS
+
+T = TypeVar("T")
+
+
+def stem(path: PurePath) -> str:
+    """Drop video and feature extensions only: `Salt.2010.mp4.npy` is `Salt.2010`."""
+    name = path.name
+    while extension(name) in _EXTENSIONS:
+        name = name.rpartition(".")[0]
+    return _composed(name)
+
+
+def is_feature_file(path: PurePath) -> bool:
+    """Tell whether a dataset lists features in place of a video."""
+    return extension(path.name) in FEATURE_EXTENSIONS
+
+
+def is_video(path: Path) -> bool:
+    """Tell whether a video file or a folder of frames lies at `path`."""
+    return path.exists() and not is_feature_file(path)
+
+
+def listed_path(text: str) -> Path:
+    """Read a path from a list that may have been written on Windows."""
+    return Path(text.replace("\\", "/"))
+
+
+def unique_names(paths: Sequence[Path], source: Path) -> list[str]:
+    """Name each video by its stem, with as much of its folder as sets it apart."""
+    whole = [_parts(Path(os.path.abspath(path))) for path in paths]
+    tails = Counter(parts[start:] for parts in whole for start in range(len(parts)))
+    repeated = {parts: path for parts, path in zip(whole, paths, strict=True) if tails[parts] > 1}
+    refuse(
+        [
+            f"{source} has {path.with_name(stem(path))} more than once."
+            for path in repeated.values()
+        ],
+        "Keep one, or give each a name of its own before the extension.",
+    )
+    return [
+        "/".join(next(parts[-n:] for n in range(1, len(parts) + 1) if tails[parts[-n:]] == 1))
+        for parts in whole
+    ]
+
+
+def shared_length(paths: Iterable[Sequence[str]]) -> int:
+    """Count the leading parts that all paths have in common."""
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
+
+
+class NameIndex(Generic[T]):
+    """Things that stand under paths, looked up by a video's name."""
+
+    def __init__(self, entries: Iterable[tuple[PurePath, T]]) -> None:
+        self._by_stem: dict[str, list[tuple[tuple[str, ...], T]]] = defaultdict(list)
+        for path, thing in entries:
+            self._by_stem[stem(path)].append((_parts(path), thing))
+
+    def find(self, name: str, path: PurePath) -> list[T]:
+        """Give what has this name. Of several, give those whose folders are most like `path`'s."""
+        wanted = tuple(name.split("/"))
+        backwards = _parts(path)[::-1]
+        hits = [
+            (shared_length([parts[::-1], backwards]), thing)
+            for parts, thing in self._by_stem.get(wanted[-1], [])
+            if parts[-len(wanted) :] == wanted
+        ]
+        best = max((shared for shared, _ in hits), default=0)
+        return [thing for shared, thing in hits if shared == best]
+
+
+def _parts(path: PurePath) -> tuple[str, ...]:
+    return (*map(_composed, path.parent.parts), stem(path))
+
+
+def _composed(text: str) -> str:
+    """Spell accents one way; macOS stores them apart from their letters."""
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,49 @@
+"""The records that describe a dataset. Frames count from 0, and a range excludes its end."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Split = Literal["train", "test"]
+Interval = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Video:
+    """One video of a dataset.
+
+    Attributes:
+        name: The file name without extensions, with as much of its folder as makes it unique.
+        path: Where the video is, or would be. It need not exist when features are given.
+        anomalous: The video-level label.
+        split: `None` where the dataset leaves the split to `hold_out`.
+        frames: The true length, where it is known.
+        intervals: The anomalous frames. They serve evaluation alone.
+        group: Videos of one group stay on one side of any split.
+    """
+
+    name: str
+    path: Path
+    anomalous: bool
+    split: Split | None = None
+    frames: int | None = None
+    intervals: tuple[Interval, ...] = ()
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A dataset's videos.
+
+    Attributes:
+        source: The folder or manifest that they were read from.
+        frame_labels: The file or folder that gives the intervals, or `None` if there are none.
+    """
+
+    videos: list[Video]
+    source: Path
+    frame_labels: Path | None = None
+
+    @property
+    def is_split(self) -> bool:
+        return any(video.split for video in self.videos)
