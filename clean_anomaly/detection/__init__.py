@@ -1,0 +1,1 @@
+"""The scorer, clusterers, pseudo labels, losses and training."""

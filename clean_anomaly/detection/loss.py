@@ -1,0 +1,84 @@
+"""The paper's loss, put together from its equations."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from clean_anomaly.detection import equations as eq
+from clean_anomaly.detection.clusterers import Clusterer
+from clean_anomaly.detection.ragged import mean_by
+
+
+@dataclass(frozen=True)
+class ClusterLoss:
+    """L = L_r + λ L_c of Zaheer et al. (Eq. 5), with the ablations of their Table 3.
+
+    Attributes:
+        pseudo_labels: If false, every segment takes its video's label.
+        distance_weight: λ.
+        alpha: The upper bound on a normal video's L_c.
+    """
+
+    pseudo_labels: bool = True
+    distance_weight: float = 0.05
+    alpha: float = 1.0
+
+    def __call__(
+        self,
+        scores: Tensor,
+        hidden: Tensor,
+        video: Tensor,
+        anomalous: Tensor,
+        clusterer: Clusterer,
+        warmup: float = 1.0,
+    ) -> dict[str, Tensor]:
+        """Give the `loss` and the figures to log. The names are those of `equations`.
+
+        `warmup` is the share of the warm-up that is done; from 1 on, labels follow the paper.
+        """
+        videos = len(anomalous)
+        cluster, distance = find_clusters(hidden, video, videos, clusterer)
+        if not self.pseudo_labels:
+            labels = anomalous[video]
+        elif warmup < 1:
+            labels = warmup_labels(scores.detach(), cluster, video, anomalous, warmup)
+        else:
+            labels = cleaned_labels(scores.detach(), cluster, video, anomalous)
+        regression = eq.regression_loss(scores, labels, video, videos)
+        separation = eq.distance_loss(distance, anomalous, self.alpha)
+        return {
+            "loss": eq.total_loss(regression, separation, self.distance_weight),
+            "regression_loss": regression.detach(),
+            "distance_loss": separation.detach(),
+            "positive_share": labels.sum() / anomalous[video].sum().clamp_min(1),
+        }
+
+
+def find_clusters(
+    hidden: Tensor, video: Tensor, videos: int, clusterer: Clusterer
+) -> tuple[Tensor, Tensor]:
+    """Give y^c, and d with its gradient. Clusters that only rounding tells apart are merged."""
+    cluster = clusterer(hidden.detach(), video, videos)
+    distance = eq.cluster_distance(hidden, cluster, video, videos)
+    return cluster & (distance > eq.MIN_DISTANCE)[video], distance
+
+
+def cleaned_labels(scores: Tensor, cluster: Tensor, video: Tensor, anomalous: Tensor) -> Tensor:
+    """Label each segment by equations 1 to 4."""
+    s1 = eq.similarity(scores, cluster, video, len(anomalous))
+    s2 = eq.inverse_similarity(scores, cluster, video, len(anomalous))
+    return eq.segment_labels(eq.pseudo_labels(cluster, s1, s2, video), anomalous, video)
+
+
+def warmup_labels(
+    scores: Tensor, cluster: Tensor, video: Tensor, anomalous: Tensor, done: float
+) -> Tensor:
+    """Start from the video's label, and fade that of the cluster with the lower mean score to 0.
+
+    This is not in the paper. An untrained network's scores are nearly equal, so Eq. 2 and 3 call
+    the larger cluster anomalous. A brief anomaly is then taught as normal, and stays so.
+    """
+    means = mean_by(scores, 2 * video + cluster, 2 * len(anomalous)).view(-1, 2)
+    higher = eq.pseudo_labels(cluster, means[:, 1], means[:, 0], video)
+    return anomalous[video] * torch.where(higher, 1, 1 - done)

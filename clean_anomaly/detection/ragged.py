@@ -1,0 +1,35 @@
+"""Reductions over videos of different lengths.
+
+A batch holds its videos' segments end to end, with each segment's video number beside it.
+Nothing is padded, so memory follows the number of segments.
+"""
+
+from torch import Tensor
+
+
+def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
+    """Add up the rows of each group: (rows, ...) to (groups, ...)."""
+    return values.new_zeros(groups, *values.shape[1:]).index_add_(0, group, values)
+
+
+def mean_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
+    """Average the rows of each group. An empty group gives zeros."""
+    sizes = sum_by(values.new_ones(len(values)), group, groups).clamp_min(1)
+    return sum_by(values, group, groups) / sizes.view(-1, *[1] * (values.ndim - 1))
+
+
+def centre_gap(hidden: Tensor, cluster: Tensor, video: Tensor, videos: int) -> Tensor:
+    """Give the vector from each video's first cluster centre to its second.
+
+    Args:
+        hidden: (segments, width) activations.
+        cluster: (segments,) true for the second cluster.
+        video: (segments,) each segment's video number.
+        videos: The number of videos.
+
+    Returns:
+        (videos, width), zero for a video with an empty cluster.
+    """
+    centres = mean_by(hidden, 2 * video + cluster, 2 * videos).view(videos, 2, -1)
+    share = mean_by(cluster.float(), video, videos)
+    return (centres[:, 1] - centres[:, 0]) * ((share > 0) & (share < 1))[:, None]
