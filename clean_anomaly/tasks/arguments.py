@@ -1,0 +1,44 @@
+"""Paths as a shell user types them, quoted so that Hydra's grammar leaves them alone."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+_PATH_OVERRIDE = re.compile(
+    r"(\+{0,2}(?:dataset\.(?:root|path|features)|checkpoint|cache_dir|hydra\.(?:run|sweep)\.dir))=(.+)",
+    re.DOTALL,
+)
+
+
+def quote_paths(arguments: Sequence[str]) -> list[str]:
+    """Quote the value of each override that names a file or folder."""
+    sweep = any(flag in arguments for flag in ("-m", "--multirun", "hydra.mode=MULTIRUN"))
+    return [
+        f"{match[1]}={_value(match[1], match[2], sweep)}"
+        if (match := _PATH_OVERRIDE.fullmatch(argument))
+        else argument
+        for argument in arguments
+    ]
+
+
+def _value(key: str, text: str, sweep: bool) -> str:
+    """Keep Hydra's `null`, quotes, `[a,b]` and `a,b`, unless a file has that very name."""
+    if not os.path.exists(os.path.expanduser(text)):
+        if text == "null" or re.match(r"""\[?['"]""", text):
+            return text
+        # Commas outside brackets and braces.
+        choices = re.split(r",(?![^\[{]*[\]}])", text)
+        if sweep and len(choices) > 1 and not key.endswith("dir"):
+            return ",".join(_value(key, choice, sweep=False) for choice in choices)
+        if key.endswith("features") and text.startswith("[") and text.endswith("]"):
+            return f"[{','.join(_quoted(item.strip()) for item in text[1:-1].split(','))}]"
+    return _quoted(text)
+
+
+def _quoted(path: str) -> str:
+    path = os.path.expanduser(path)  # A shell leaves the ~ in `dataset.root=~/videos`.
+    if os.path.exists(path):
+        path = path.replace("${", r"\${")
+    return QuotedString(path, Quote.single).with_quotes()

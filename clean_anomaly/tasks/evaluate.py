@@ -1,0 +1,67 @@
+"""`task=evaluate`: score a saved model on a dataset's test videos."""
+
+import logging
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from clean_anomaly.data.intervals import check_in_range, check_labelled
+from clean_anomaly.detection.checkpoint import Provenance, fingerprint, load_model
+from clean_anomaly.errors import InputError
+from clean_anomaly.tasks.inputs import FeatureSource, feature_source, load_videos, read_catalog
+from clean_anomaly.tasks.results import score_and_report
+from clean_anomaly.tasks.trainer import build_trainer
+
+log = logging.getLogger(__name__)
+
+
+def run(cfg: DictConfig, run_dir: Path) -> None:
+    if not cfg.checkpoint:
+        raise InputError("task=evaluate needs a model. Add checkpoint=RUN/model.ckpt.")
+    path = Path(cfg.checkpoint).expanduser()
+    network, provenance = load_model(path)
+    network.to(build_trainer(cfg).strategy.root_device)
+    catalog = read_catalog(cfg)
+    source = feature_source(cfg, catalog)
+    _check_source(path, provenance, source)
+
+    videos = [video for video in catalog.videos if video.split != "train"]
+    if not videos:
+        raise InputError(f"{catalog.source} has no test videos. Add some to its test split.")
+    test = load_videos(cfg, catalog, videos, source)
+    features = test[0].features
+    if features.width != network.settings["width"]:
+        raise InputError(
+            f"{features.parts[0].source} gives {features.width:,} values a row, but {path} takes "
+            f"{network.settings['width']:,}. Use the features that it was trained on."
+        )
+    known = set(provenance.training_videos)
+    new = [item for item in test if fingerprint(item.video, item.frames) not in known]
+    if not new:
+        raise InputError(
+            f"{path} was trained on all of {catalog.source}. Evaluate on other videos."
+        )
+    if len(new) < len(test):
+        log.warning(f"{len(test) - len(new):,} videos that the model was trained on are left out.")
+    check_labelled([item.video for item in new], catalog.frame_labels)
+    check_in_range(new, catalog.frame_labels)
+    dataset = HydraConfig.get().runtime.choices["dataset"]
+    score_and_report(network, provenance, dataset, catalog, new, run_dir)
+
+
+def _check_source(path: Path, provenance: Provenance, source: FeatureSource) -> None:
+    if source.identity != provenance.backbone:
+        made, given = (
+            f"the backbone {identity!r}" if identity else "ready features"
+            for identity in (provenance.backbone, source.identity)
+        )
+        raise InputError(
+            f"{path} was trained on {made}, but this run uses {given}. "
+            "Set backbone or dataset.features as in training."
+        )
+    if source.folder_names != provenance.feature_folders:
+        log.warning(
+            f"{path} was trained on features from {provenance.feature_folders}, and these are from "
+            f"{source.folder_names}. The results mean something only if both are of one kind."
+        )

@@ -1,0 +1,48 @@
+"""The end that `train` and `evaluate` share: score the test videos, write the files, print."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from clean_anomaly.data.segments import SegmentedVideo
+from clean_anomaly.data.video import Catalog
+from clean_anomaly.detection.checkpoint import Provenance
+from clean_anomaly.detection.inference import score_video
+from clean_anomaly.detection.network import FCNetwork
+from clean_anomaly.errors import refuse
+from clean_anomaly.evaluation.metrics import measure
+from clean_anomaly.progress import progress
+from clean_anomaly.reporting.files import write_metrics, write_segments
+from clean_anomaly.reporting.summary import PAPER_FRAME_AUC, summary
+
+log = logging.getLogger(__name__)
+
+
+def score_and_report(
+    network: FCNetwork,
+    provenance: Provenance,
+    dataset: str,
+    catalog: Catalog,
+    test: Sequence[SegmentedVideo],
+    run_dir: Path,
+) -> None:
+    scores = [score_video(network, item.features) for item in progress(test, "Scoring")]
+    refuse(
+        [
+            f"The scores of {item.video.name} are not numbers."
+            for item, row in zip(test, scores, strict=True)
+            if np.isnan(row).any()
+        ],
+        "Check the size of the feature values, or train with a lower training.learning_rate.",
+    )
+    metrics = measure(test, scores, frame_labels=catalog.frame_labels is not None)
+    write_segments(run_dir / "scores.csv", "score", test, scores)
+    write_metrics(run_dir / "metrics.json", metrics)
+
+    comparable = provenance.method == "paper" and provenance.dataset == dataset
+    paper_auc = PAPER_FRAME_AUC.get((dataset, provenance.loss)) if comparable else None
+    title = f"{dataset} data, method={provenance.method}, loss={provenance.loss}"
+    listed = sum(video.split == "test" for video in catalog.videos)
+    log.info(f"\n{summary(title, metrics, listed, paper_auc)}\n\nFiles: {run_dir}")

@@ -1,0 +1,49 @@
+"""Checks of the settings that a task would otherwise stumble over late."""
+
+from collections.abc import Callable
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from clean_anomaly.errors import refuse
+
+Rule = tuple[str, Callable[[Any], bool]]
+
+
+def _one_of(*choices: str) -> Rule:
+    return f"one of {', '.join(choices)}", lambda value: value in choices
+
+
+def _whole(low: int) -> Rule:
+    return f"a whole number from {low}", lambda value: type(value) is int and low <= value < 2**32
+
+
+_SHARE: Rule = "a share from 0 to under 1", lambda v: isinstance(v, int | float) and 0 <= v < 1
+_AMOUNT: Rule = "a number from 0", lambda v: isinstance(v, int | float) and v >= 0
+_RULES: dict[str, Rule] = {
+    "task": _one_of("train", "evaluate"),
+    "seed": _whole(0),
+    "scaling": _one_of("length", "standard", "none"),
+    "dataset.missing": _one_of("error", "skip"),
+    "dataset.pooled": ("true, false or null", lambda value: isinstance(value, bool | None)),
+    "dataset.holdout": _SHARE,
+    "network.dropout": _SHARE,
+    "loss.distance_weight": _AMOUNT,
+    "loss.alpha": _AMOUNT,
+    "training.learning_rate": _AMOUNT,
+    "training.batch_size": _whole(1),
+    "training.warmup_steps": _whole(0),
+    "training.workers": _whole(0),
+    "trainer.max_steps": _whole(1),
+}
+
+
+def check_settings(cfg: DictConfig) -> None:
+    refuse(
+        [
+            f"{key}={value} is not {wanted}."
+            for key, (wanted, holds) in _RULES.items()
+            if not holds(value := OmegaConf.select(cfg, key))
+        ],
+        "Correct the setting. --help lists the defaults.",
+    )

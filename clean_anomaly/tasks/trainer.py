@@ -1,0 +1,65 @@
+"""From the `trainer` and `logger` settings to a Lightning Trainer."""
+
+import logging
+import warnings
+from typing import Any
+
+import torch
+from hydra.utils import instantiate
+from lightning_fabric.utilities.exceptions import MisconfigurationException
+from lightning_fabric.utilities.warnings import PossibleUserWarning
+from omegaconf import DictConfig
+from pytorch_lightning import Callback, Trainer
+
+from clean_anomaly.errors import InputError
+from clean_anomaly.progress import progress
+
+
+def build_trainer(cfg: DictConfig) -> Trainer:
+    """Build the trainer early, so that a wrong setting is refused before any long step."""
+    for library in ("pytorch_lightning", "lightning_fabric"):  # Their banners and tips.
+        logging.getLogger(library).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", category=PossibleUserWarning)
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
+
+    # Deterministic mode would otherwise fill each new batch with NaN before it is read in.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+
+    arguments = instantiate(cfg.trainer, _convert_="all")
+    arguments["precision"] = arguments["precision"] or _fast_precision(arguments["accelerator"])
+    fixed = {
+        "logger": instantiate(cfg.logger) if cfg.logger else False,
+        "callbacks": [_Progress(), *arguments.pop("callbacks", [])],
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+    }
+    try:
+        trainer = Trainer(**fixed | arguments)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise InputError(f"Lightning refuses the trainer.* settings: {error}") from error
+    if trainer.world_size > 1:
+        raise InputError("This version runs on one device. Set trainer.devices=1.")
+    return trainer
+
+
+def _fast_precision(accelerator: str) -> str:
+    """Use bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    if accelerator != "cpu" and torch.cuda.is_available():
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return "bf16-mixed" if native else "32-true"
+
+
+class _Progress(Callback):
+    """Counts steps. Lightning's own bar counts epochs, of which there is one."""
+
+    def on_train_start(self, trainer: Trainer, *_: Any) -> None:
+        self._bar = progress(range(trainer.max_steps), "Training", unit="step")
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self._bar.update()
+
+    def on_train_end(self, *_: Any) -> None:
+        self._bar.close()

@@ -1,0 +1,1 @@
+_target_: clean_anomaly.backbones.motion.MotionBackbone

@@ -1,0 +1,3 @@
+_target_: clean_anomaly.detection.clusterers.FaissClusterer
+iterations: 10
+restarts: 3

@@ -1,0 +1,60 @@
+defaults:
+  - _self_
+  - dataset: folder
+  - backbone: motion
+  - method: paper
+  - clusterer: batched
+  - logger: csv
+
+task: train # or evaluate
+checkpoint: null # The model.ckpt that task=evaluate scores.
+seed: 0
+cache_dir: ${oc.env:XDG_CACHE_HOME,'~/.cache'}/clean_anomaly
+
+dataset:
+  root: ${oc.env:CLEAN_ANOMALY_DATA,data}/${hydra:runtime.choices.dataset}
+  features: null # A folder of ready features, or a list of folders to join.
+  missing: error # or skip
+  pooled: null # Whether rows are equal shares of a video, not 16 frames. null finds out.
+  holdout: 0.2 # The share of videos to test on, where the dataset has no split.
+
+training:
+  workers: 0 # Processes that read features.
+
+trainer: # Arguments of Lightning's Trainer. Add others as +trainer.name=value.
+  accelerator: auto
+  devices: 1
+  strategy: auto
+  precision: null # bf16-mixed where the hardware has it, else 32-true.
+  deterministic: warn
+  log_every_n_steps: 25
+
+hydra:
+  # The microseconds keep apart runs that start together.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  job:
+    name: run
+  job_logging:
+    formatters:
+      simple:
+        format: "%(message)s"
+    handlers:
+      file:
+        encoding: utf-8
+    root:
+      level: WARNING
+    loggers:
+      clean_anomaly:
+        level: INFO
+  help:
+    app_name: clean-anomaly
+    header: |
+      Train a video anomaly detector from video-level labels. For example:
+
+        clean-anomaly +experiment=demo
+        clean-anomaly +experiment=ucf_crime dataset.root=DIR dataset.features=DIR
+        clean-anomaly dataset=folder dataset.root=DIR
+        clean-anomaly task=evaluate checkpoint=RUN/model.ckpt dataset=folder dataset.root=DIR

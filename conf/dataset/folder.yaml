@@ -1,0 +1,3 @@
+reader:
+  _target_: clean_anomaly.data.datasets.folder.read_folder
+  root: ${dataset.root}

@@ -1,0 +1,4 @@
+reader:
+  _target_: clean_anomaly.data.datasets.shanghaitech.read_shanghaitech
+  root: ${dataset.root}
+  cache_dir: ${cache_dir}

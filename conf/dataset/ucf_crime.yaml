@@ -1,0 +1,4 @@
+reader:
+  _target_: clean_anomaly.data.datasets.ucf_crime.read_ucf_crime
+  root: ${dataset.root}
+  cache_dir: ${cache_dir}

@@ -1,0 +1,5 @@
+reader:
+  _target_: clean_anomaly.data.datasets.xd_violence.read_xd_violence
+  root: ${dataset.root}
+  cache_dir: ${cache_dir}
+  features: ${dataset.features}

@@ -1,0 +1,4 @@
+_target_: pytorch_lightning.loggers.CSVLogger
+save_dir: ${hydra:runtime.output_dir}
+name: ""
+version: training

@@ -1,0 +1,3 @@
+defaults: [full, _self_]
+
+distance_weight: 0.0

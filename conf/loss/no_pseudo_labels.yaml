@@ -1,0 +1,3 @@
+defaults: [full, _self_]
+
+pseudo_labels: false

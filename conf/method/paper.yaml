@@ -1,0 +1,21 @@
+# @package _global_
+# Zaheer et al., "Cleaning Label Noise with Clusters". docs/method.md says which values are theirs.
+defaults:
+  - /loss: full
+  - _self_
+
+scaling: length # or standard, none
+
+network:
+  _target_: clean_anomaly.detection.network.FCNetwork
+  fc1: 512
+  fc2: 32
+  dropout: 0.6
+
+training:
+  learning_rate: 5.0e-5
+  batch_size: 32 # Whole videos.
+  warmup_steps: 500
+
+trainer:
+  max_steps: 3000
