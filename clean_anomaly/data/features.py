@@ -1,9 +1,10 @@
-"""A video's features on disk. Files are mapped while they are read, and never held."""
+"""A video's features on disk. Files are mapped or streamed when they are read, and never held."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -16,29 +17,42 @@ _VALUES_CHECKED_AT_ONCE = 1 << 24
 
 
 @dataclass(frozen=True)
+class _ArrayFile:
+    """A checked `.npy` file. `offset` is where its rows start, if they are plain float32."""
+
+    path: Path
+    shape: tuple[int, ...]
+    offset: int | None
+
+    def read(self, crop: int, out: np.ndarray) -> None:
+        if self.offset is not None and out.flags.c_contiguous:  # Several times faster than a map.
+            with self.path.open("rb") as file:
+                file.seek(self.offset)
+                if file.readinto(out.data) != out.nbytes:
+                    raise InputError(f"{self.path} changed during the run. Run it again.")
+        else:
+            out[:] = _map(self.path)[: len(out), crop % self.shape[1]]
+
+
+@dataclass(frozen=True)
 class FeatureArray:
     """One kind of feature for one video.
 
     Attributes:
         source: The file to name in a message.
-        files: One `.npy` file with every crop, or one for each.
+        files: One file with every crop, or one for each.
     """
 
     source: Path
-    files: tuple[Path, ...]
+    files: tuple[_ArrayFile, ...]
     rows: int
     crops: int
     width: int
 
-    def map(self, crop: int) -> np.ndarray:
-        """Map one crop as (rows, width). A single crop stands for all."""
-        array = _map(self.files[crop % len(self.files)])
-        return array[:, crop % array.shape[1]]
-
 
 @dataclass(frozen=True)
 class Features:
-    """The first `rows` rows of one or more arrays, side by side."""
+    """The first `rows` rows of one or more arrays, side by side. A single crop stands for all."""
 
     parts: tuple[FeatureArray, ...]
     rows: int
@@ -54,41 +68,41 @@ class Features:
     def read(self, crop: int = 0, out: np.ndarray | None = None) -> np.ndarray:
         """Read one crop as (rows, width) float32, into `out` if it is given."""
         out = np.empty((self.rows, self.width), np.float32) if out is None else out
-        np.concatenate([part.map(crop)[: self.rows] for part in self.parts], axis=1, out=out)
+        start = 0
+        for part in self.parts:
+            part.files[crop % len(part.files)].read(crop, out[:, start : start + part.width])
+            start += part.width
         return out
 
 
 def open_array(sources: Sequence[Path], cache_dir: Path) -> FeatureArray:
     """Check one video's feature file, or its file for each crop, from end to end."""
-    files = [
-        _parsed(file, cache_dir) if file.suffix.lower() == ".txt" else file for file in sources
-    ]
-    shapes = [_checked_shape(file, source) for file, source in zip(files, sources, strict=True)]
-    for source, shape in zip(sources, shapes, strict=True):
-        if shape != shapes[0] or (len(sources) > 1 and shape[1] > 1):
+    files = tuple(_checked(source, cache_dir) for source in sources)
+    rows, crops, width = files[0].shape
+    for source, file in zip(sources[1:], files[1:], strict=True):
+        if file.shape != (rows, 1, width) or crops > 1:
             raise InputError(f"{source} is not a crop of the same shape as {sources[0].name}.")
-    rows, crops, width = shapes[0]
-    return FeatureArray(sources[0], tuple(files), rows, crops * len(files), width)
+    return FeatureArray(sources[0], files, rows, crops * len(files), width)
 
 
-def _map(file: Path) -> np.ndarray:
+def _map(file: Path) -> np.memmap:
     """Map a file as (rows, crops, width)."""
-    array: np.ndarray = np.atleast_2d(np.lib.format.open_memmap(file, mode="r"))
-    return array[:, None] if array.ndim == 2 else array
+    array = np.lib.format.open_memmap(file, mode="r")
+    missing_axes = {1: (0, 1), 2: (1,)}.get(array.ndim, ())
+    return cast(np.memmap, np.expand_dims(array, missing_axes))
 
 
-def _checked_shape(file: Path, source: Path) -> tuple[int, ...]:
+def _checked(source: Path, cache_dir: Path) -> _ArrayFile:
+    file = _parsed(source, cache_dir) if source.suffix.lower() == ".txt" else source
     try:
         array = _map(file)
     except (ValueError, OSError) as error:
-        raise InputError(
-            f"{source} is cut off, or is not an array of numbers ({error})."
-        ) from error
+        raise InputError(f"{source} is cut off or not an array of numbers ({error}).") from error
     if array.dtype.kind not in "fiu":
         raise InputError(f"{source} holds {array.dtype} values, not real numbers.")
     if array.size == 0:
         raise InputError(f"{source} holds no segments.")
-    if array.ndim > 3 or array.shape[1] > _MOST_CROPS:
+    if array.ndim != 3 or array.shape[1] > _MOST_CROPS:
         raise InputError(
             f"{source} has the shape {array.shape}, but features are (segments, width) or "
             f"(segments, crops, width) with up to {_MOST_CROPS} crops."
@@ -98,10 +112,10 @@ def _checked_shape(file: Path, source: Path) -> tuple[int, ...]:
         # A new map for each block lets go of the pages that are done.
         finite = np.isfinite(_map(file)[start : start + step]).all(axis=(1, 2))
         if not finite.all():
-            raise InputError(
-                f"{source} has NaN or infinite values in row {start + finite.argmin()}."
-            )
-    return array.shape
+            row = start + finite.argmin()
+            raise InputError(f"{source} has NaN or infinite values in row {row}.")
+    plain = array.dtype == np.float32 and array.shape[1] == 1 and array.flags.c_contiguous
+    return _ArrayFile(file, array.shape, array.offset if plain else None)
 
 
 def _parsed(text_file: Path, cache_dir: Path) -> Path:

@@ -23,7 +23,7 @@ class Scaler(nn.Module):
         self.register_buffer("scale", torch.ones(width))
 
     def forward(self, features: Tensor) -> Tensor:
-        return (features - self.shift).mul_(self.scale)
+        return torch.addcmul(-self.shift * self.scale, features, self.scale)  # One pass.
 
     def fit(self, videos: Iterable[Tensor], kind: Scaling = "length") -> None:
         """Fit to (segments, width) features. Each video counts the same, as it does in the loss.
