@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -20,23 +22,31 @@ _PACKAGE = Path(__file__).resolve().parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
+@contextmanager
+def _one_message() -> Iterator[None]:
+    """End the program on a fault in the user's files or settings. Any other keeps its traceback."""
+    try:
+        yield
+    except Exception as error:
+        cause = error.__cause__ or error if isinstance(error, InstantiationException) else error
+        if isinstance(cause, InputError | OSError | CompactHydraException | OmegaConfBaseException):
+            sys.exit(f"Error: {cause}")
+        raise
+
+
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def _run(cfg: DictConfig) -> None:
-    check_settings(cfg)
-    task = import_module(f"clean_anomaly.tasks.{cfg.task}")  # Late, so that --help skips torch.
-    try:
+    with _one_message():
+        check_settings(cfg)
+        task = import_module(f"clean_anomaly.tasks.{cfg.task}")  # Late, so --help skips torch.
         task.run(cfg, Path(HydraConfig.get().runtime.output_dir))
-    except InstantiationException as error:
-        raise error.__cause__ or error from None
 
 
 def main() -> None:
     sys.argv[1:] = quote_paths(sys.argv[1:])
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises errors, and does not print them.
-    try:
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises a config's errors, and prints none.
+    with _one_message():
         _run()
-    except (InputError, OSError, CompactHydraException, OmegaConfBaseException) as error:
-        sys.exit(f"Error: {error}")
 
 
 if __name__ == "__main__":

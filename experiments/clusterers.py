@@ -21,7 +21,7 @@ from clean_anomaly.detection.clusterers import BatchedClusterer, Clusterer, Fais
 from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.detection.ragged import mean_by
 
-BATCH_SIZE = 32
+BATCH_SIZE = 16
 SEEDS = (0, 1, 2)
 
 

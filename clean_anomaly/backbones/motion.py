@@ -14,8 +14,7 @@ _GRID = 3
 class MotionBackbone:
     """Histograms of speed by direction for the whole frame, and of speed for each cell of a grid.
 
-    Values are square roots of shares of the pixels, so that a small fast thing is not lost
-    beside large slow ones. A clip without motion is all zeros.
+    Values are shares of the pixels, so a clip without motion is all zeros.
     """
 
     identity = "motion v1"
@@ -36,8 +35,7 @@ class MotionBackbone:
             np.bincount(kind * len(_SPEEDS) + speed[moving], minlength=kinds * len(_SPEEDS))
             for kind, kinds in ((direction, _DIRECTIONS), (cell, _GRID**2))
         ]
-        roots: np.ndarray = np.sqrt(np.concatenate(histograms) / speed.size, dtype=np.float32)
-        return roots
+        return np.concatenate(histograms, dtype=np.float32) / np.float32(speed.size)
 
 
 def _flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:

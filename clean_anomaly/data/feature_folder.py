@@ -61,14 +61,13 @@ class FeatureFolder:
 
     def files_of(self, video: Video) -> list[Path]:
         """Give the video's file, its file for each crop, or nothing."""
-        found = self._exact.find(video.name, video.path) or self._suffixed.find(
-            video.name, video.path
-        )
+        wanted = video.name, video.path
+        # A video's own name may end like a suffix.
+        found = self._suffixed.find(*wanted) or self._exact.find(*wanted)
         if not found:
             return []
         files = found[0]
-        crops = [_split(file)[1] for file in files]
-        if len(found) > 1 or (len(files) > 1 and (None in crops or len(set(crops)) < len(crops))):
+        if len(found) > 1 or len({_split(file)[1] for file in files}) < len(files):
             rivals = [files[0] for files in found] if len(found) > 1 else files
             raise InputError(
                 f"{video.name} has more than one feature file: {', '.join(map(str, rivals))}. "
@@ -87,7 +86,8 @@ def _video_path(file: Path) -> Path:
     return file.with_name(f"{_split(file)[0]}{file.suffix}")
 
 
-def _split(file: Path) -> tuple[str, str | None]:
+def _split(file: Path) -> tuple[str, int]:
+    """Give a file's video and crop. A file without a number is the first crop."""
     match = _SUFFIXED.fullmatch(stem(file))
     assert match
-    return match["video"], match["crop"]
+    return match["video"], int(match["crop"] or 0)

@@ -1,7 +1,6 @@
 """Lists and CSV files, read with the line numbers that a message needs."""
 
 import csv
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,26 +41,37 @@ def read_table(
     file: Path, required: Sequence[str], optional: Sequence[str] = ()
 ) -> list[tuple[Line, dict[str, str]]]:
     """Read the named columns below the header. An absent cell or optional column is empty."""
-    text = _read_text(file)
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(Line(file, reader.line_num), [*map(str.strip, cells)]) for cells in reader]
-        except csv.Error as error:
-            message = f"{error}. Close the open quote, or save the file as CSV."
-            raise Line(file, reader.line_num).error(message) from error
-        for position, (line, cells) in enumerate(rows):
-            header = [cell.lower() for cell in cells]
-            if set(required) <= set(header):
-                columns = [*required, *optional]
+    lines = _read_text(file).split("\n")
+    columns = [*required, *optional]
+    for start, text in enumerate(lines):
+        for delimiter in ",;\t":
+            names = [name.strip().strip('"').strip().lower() for name in text.split(delimiter)]
+            if set(required) <= set(names):
+                (line, names), *rows = _rows(file, lines, start, delimiter)
+                header = [name.lower() for name in names]
                 if twice := [column for column in columns if header.count(column) > 1]:
                     raise line.error(f"the column {twice[0]} stands twice. Remove one.")
-                below = [(line, cells) for line, cells in rows[position + 1 :] if any(cells)]
-                return [(line, _pick(line, cells, header, columns)) for line, cells in below]
+                return [(line, _pick(line, cells, header, columns)) for line, cells in rows]
     raise InputError(
         f"{file} has no header with the columns {' and '.join(required)}. "
         f"Start it with the line: {','.join(required)}"
     )
+
+
+def _rows(file: Path, lines: list[str], start: int, delimiter: str) -> list[tuple[Line, list[str]]]:
+    """Parse the rows that are not empty, from `lines[start]` on."""
+    reader = csv.reader([*lines[start:], ""], delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], Line(file, start + 1)
+    unclosed = "a quote is not closed. Close it or remove it."
+    try:
+        for cells in reader:
+            rows.append((line, [cell.strip() for cell in cells]))
+            line = Line(file, start + reader.line_num + 1)
+    except csv.Error as error:  # A cell has passed the limit on its size.
+        raise line.error(unclosed) from error
+    if rows[-1][1]:  # The empty line that was added has been swallowed.
+        raise rows[-1][0].error(unclosed)
+    return [(line, cells) for line, cells in rows if any(cells)]
 
 
 def _pick(line: Line, cells: list[str], header: list[str], columns: list[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from clean_anomaly.detection.scaling import Scaler
+from clean_anomaly.detection.scaling import Scaler, Scaling
 
 
 class _Dropout(nn.Dropout):
@@ -22,10 +22,23 @@ class FCNetwork(nn.Module):
     The paper gives no sizes. The defaults are those of Sultani et al., whom it builds on.
     """
 
-    def __init__(self, width: int, fc1: int = 512, fc2: int = 32, dropout: float = 0.6) -> None:
+    def __init__(
+        self,
+        width: int,
+        fc1: int = 512,
+        fc2: int = 32,
+        dropout: float = 0.6,
+        scaling: Scaling = "sqrt",
+    ) -> None:
         super().__init__()
-        self.settings = {"width": width, "fc1": fc1, "fc2": fc2, "dropout": dropout}
-        self.scaler = Scaler(width)
+        self.settings = {
+            "width": width,
+            "fc1": fc1,
+            "fc2": fc2,
+            "dropout": dropout,
+            "scaling": scaling,
+        }
+        self.scaler = Scaler(width, scaling)
         self.fc1 = nn.Sequential(nn.Linear(width, fc1), nn.ReLU())
         self.head = nn.Sequential(
             _Dropout(dropout),

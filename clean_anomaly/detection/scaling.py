@@ -6,51 +6,63 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-Scaling = Literal["length", "standard", "none"]
+Scaling = Literal["sqrt", "standard", "none"]
 
-_LENGTH = 4.0
+_SQRT_LENGTH = 20
+_SPREAD_FLOOR = 0.1
 
 
 class Scaler(nn.Module):
-    """Shifts and scales features. It changes nothing until it is fitted."""
+    """Prepares features for the network.
 
-    shift: Tensor
+    Args:
+        width: The number of values in a row.
+        kind: `standard` gives each dimension mean 0 and variance 1. `sqrt` first takes signed
+            square roots, and afterwards scales rows to a length of about 20 whatever their
+            width. `none` leaves features as they are stored.
+    """
+
     scale: Tensor
+    offset: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, kind: Scaling = "sqrt") -> None:
         super().__init__()
-        self.register_buffer("shift", torch.zeros(width))
+        self.kind = kind
         self.register_buffer("scale", torch.ones(width))
+        self.register_buffer("offset", torch.zeros(width))
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.addcmul(-self.shift * self.scale, features, self.scale)  # One pass.
+        if self.kind == "none":
+            return features
+        return self._fresh(features).mul_(self.scale).add_(self.offset)
 
-    def fit(self, videos: Iterable[Tensor], kind: Scaling = "length") -> None:
-        """Fit to (segments, width) features. Each video counts the same, as it does in the loss.
-
-        Args:
-            videos: The training videos, read one at a time.
-            kind: `length` multiplies by one number, so that rows have a root-mean-square length
-                of 4. `standard` gives each dimension mean 0 and variance 1. `none` does nothing.
-        """
-        if kind == "none":
+    def fit(self, videos: Iterable[Tensor]) -> None:
+        """Fit to each video's (segments, width) features. Videos count equally, as in the loss."""
+        if self.kind == "none":
             return
-        mean, square = _moments(videos)
-        if kind == "length":
-            spread = square.sum().sqrt() / _LENGTH
-            self.scale.fill_(1 / spread if spread > 0 else 1)
-        else:
-            spread = (square - mean**2).clamp_min(0).sqrt()
-            varies = spread > 1e-6 * square.sqrt()
-            self.shift.copy_(mean)
-            self.scale.copy_(torch.where(varies, 1 / spread, 0))
+        mean, variance = _moments(map(self._fresh, videos))
+        if not variance.any():
+            variance += 1
+        # A dimension that hardly varied in training must not drown the others when it does.
+        spread = variance.sqrt().clamp_min(_SPREAD_FLOOR * variance.mean().sqrt())
+        gain = _SQRT_LENGTH / len(spread) ** 0.5 if self.kind == "sqrt" else 1
+        self.scale.copy_(gain / spread)
+        self.offset.copy_(-mean * gain / spread)
+
+    def _fresh(self, features: Tensor) -> Tensor:
+        """Give a tensor that may be changed in place."""
+        if self.kind == "sqrt":
+            return features.abs().sqrt_().copysign_(features)
+        return features.clone()
 
 
 def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
-    """Give each dimension's mean and mean square."""
-    mean = square = torch.zeros((), dtype=torch.float64)
+    """Give each dimension's mean and variance, by Welford's update over the videos' means."""
+    mean = squares = torch.zeros((), dtype=torch.float64)
     count = 0
-    for features in videos:
+    for count, features in enumerate(videos, start=1):
         variance, centre = (moment.double() for moment in torch.var_mean(features, 0, correction=0))
-        mean, square, count = mean + centre, square + variance + centre**2, count + 1
-    return mean / count, square / count
+        step = centre - mean
+        mean = mean + step / count
+        squares = squares + variance + step * (centre - mean)
+    return mean, squares / count

@@ -12,6 +12,7 @@ import torch  # noqa: F401  decord can crash a process in which it loads before 
 
 # isort: split
 import decord
+from av.container import InputContainer
 
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.files import frame_files
@@ -36,7 +37,11 @@ def open_frames(path: Path) -> Frames:
             raise InputError(f"{path} holds no numbered frames.")
         return Frames(len(files), _read_images(files))
     try:
-        _check_whole(path)
+        if not _survey(path):
+            count = sum(1 for _ in _decode_with_av(path))
+            if not count:
+                raise InputError(f"{path} holds no frames.")
+            return Frames(count, map(_upright, _decode_with_av(path)))
         reader = decord.VideoReader(str(path))
     except (av.FFmpegError, decord.DECORDError, RuntimeError) as error:
         raise InputError(f"{path} is empty, damaged or not a video.") from error
@@ -67,6 +72,15 @@ def _decode(reader: decord.VideoReader, path: Path) -> Iterator[np.ndarray]:
             raise InputError(f"{path} cannot be decoded from frame {number:,} on.") from error
 
 
+def _decode_with_av(path: Path) -> Iterator[av.VideoFrame]:
+    with _open(path) as container:
+        yield from container.decode(video=0)
+
+
+def _upright(frame: av.VideoFrame) -> np.ndarray:
+    return np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+
+
 def _read_images(files: list[Path]) -> Iterator[np.ndarray]:
     shape = None
     for file in files:
@@ -80,9 +94,18 @@ def _read_images(files: list[Path]) -> Iterator[np.ndarray]:
         yield image
 
 
-def _check_whole(path: Path) -> None:
-    """Refuse a cut-off file, which decord would open as a shorter video."""
-    with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+def _open(path: Path) -> InputContainer:
+    return av.open(str(path.absolute()), metadata_errors="ignore")
+
+
+def _survey(path: Path) -> bool:
+    """Refuse a cut-off file, and tell whether decord reads this one right.
+
+    decord opens a cut-off file as a shorter video. It can lose the first frames of a stream
+    without an index, and it counts the frames that a trimmed MP4 hides. It reports none of this.
+    """
+    with _open(path) as container:
+        suits_decord = container.format.name not in ("mpegts", "mpeg")
         if not container.streams.video:
             raise InputError(f"{path} has no video track.")
         stream = container.streams.video[0]
@@ -92,8 +115,11 @@ def _check_whole(path: Path) -> None:
             declared = float(stream.frames * stream.time_base)
         reached = 0.0
         for packet in container.demux():
+            if packet.is_discard and packet.stream.index == stream.index:
+                suits_decord = False
             time = packet.dts if packet.pts is None else packet.pts
             if time is not None and packet.time_base:
                 reached = max(reached, float((time + (packet.duration or 0)) * packet.time_base))
     if reached < declared - _DURATION_SLACK_S:
         raise InputError(f"{path} is cut off: it holds {reached:.1f} s of {declared:.1f} s.")
+    return suits_decord

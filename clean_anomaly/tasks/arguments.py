@@ -39,6 +39,4 @@ def _value(key: str, text: str, sweep: bool) -> str:
 
 def _quoted(path: str) -> str:
     path = os.path.expanduser(path)  # A shell leaves the ~ in `dataset.root=~/videos`.
-    if os.path.exists(path):
-        path = path.replace("${", r"\${")
     return QuotedString(path, Quote.single).with_quotes()

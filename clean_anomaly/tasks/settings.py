@@ -23,7 +23,7 @@ _AMOUNT: Rule = "a number from 0", lambda v: isinstance(v, int | float) and v >=
 _RULES: dict[str, Rule] = {
     "task": _one_of("train", "evaluate"),
     "seed": _whole(0),
-    "scaling": _one_of("length", "standard", "none"),
+    "scaling": _one_of("sqrt", "standard", "none"),
     "dataset.missing": _one_of("error", "skip"),
     "dataset.pooled": ("true, false or null", lambda value: isinstance(value, bool | None)),
     "dataset.holdout": _SHARE,

@@ -69,9 +69,9 @@ def _fit(cfg: DictConfig, trainer: Trainer, train: Sequence[SegmentedVideo]) -> 
         f"{trainer.max_steps:,} steps, on {trainer.strategy.root_device} in {trainer.precision}."
     )
     seed_everything(cfg.seed, verbose=False)
-    network = instantiate(cfg.network, width=features[0].width)
+    network = instantiate(cfg.network, width=features[0].width, scaling=cfg.scaling)
     rows = (torch.from_numpy(video.read()) for video in progress(features, "Fitting the scaling"))
-    network.scaler.fit(rows, cfg.scaling)
+    network.scaler.fit(rows)
     module = DetectorModule(
         network,
         instantiate(cfg.loss),

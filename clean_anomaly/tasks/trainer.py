@@ -26,6 +26,8 @@ def build_trainer(cfg: DictConfig) -> Trainer:
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
     arguments = instantiate(cfg.trainer, _convert_="all")
+    if any("epochs" in name or name == "max_time" for name in arguments):
+        raise InputError("The budget is counted in steps. Set trainer.max_steps instead.")
     arguments["precision"] = arguments["precision"] or _fast_precision(arguments["accelerator"])
     fixed = {
         "logger": instantiate(cfg.logger) if cfg.logger else False,

@@ -4,7 +4,7 @@ defaults:
   - /loss: full
   - _self_
 
-scaling: length # or standard, none
+scaling: sqrt # or standard, none
 
 network:
   _target_: clean_anomaly.detection.network.FCNetwork
@@ -14,8 +14,8 @@ network:
 
 training:
   learning_rate: 5.0e-5
-  batch_size: 32 # Whole videos.
+  batch_size: 16 # Whole videos.
   warmup_steps: 500
 
 trainer:
-  max_steps: 3000
+  max_steps: 5000

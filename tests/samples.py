@@ -1,0 +1,58 @@
+"""Small generated inputs."""
+
+import numpy as np
+
+from clean_anomaly.media.encode import write_video
+
+
+def save(path, array):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.save(path, array)
+    return path
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).random(shape, dtype=np.float32)
+
+
+def numbered_frame(number):
+    """A frame whose number stands in it as eight black or white bars."""
+    bars = np.unpackbits(np.uint8([number])) * np.uint8(255)
+    return np.ascontiguousarray(np.broadcast_to(np.repeat(bars, 8)[None, :, None], (48, 64, 3)))
+
+
+def frame_number(image):
+    return int(np.packbits(image[24, 4::8, 0] > 127)[0])
+
+
+def numbered_video(path, frames):
+    write_video(path, map(numbered_frame, range(frames)))
+    return path
+
+
+def feature_dataset(folder, videos=16, rows=(10, 20), anomaly_rows=3, width=24):
+    """Write a manifest and features in which odd videos have a stretch that stands out.
+
+    The first half of the videos is the training split.
+    """
+    rng = np.random.default_rng(0)
+    lines = ["path,label,split,frames,intervals"]
+    for number in range(videos):
+        length = rng.integers(*rows)
+        features = rng.random((length, width), dtype=np.float32)
+        intervals = ""
+        if number % 2:
+            start = rng.integers(length - anomaly_rows)
+            features[start : start + anomaly_rows, : width // 4] += 2
+            intervals = f"{16 * start}-{16 * (start + anomaly_rows)}"
+        save(folder / "features" / f"v{number:02d}.npy", features)
+        split = "train" if number < videos // 2 else "test"
+        lines.append(f"v{number:02d}.mp4,{number % 2},{split},{16 * length - 5},{intervals}")
+    manifest = write(folder / "videos.csv", "\n".join(lines) + "\n")
+    return ["dataset=manifest", f"dataset.path={manifest}", f"dataset.features={folder}/features"]

@@ -1,0 +1,82 @@
+"""`task=evaluate` and the model file."""
+
+import os
+import shutil
+
+import pytest
+import torch
+from samples import feature_dataset, noise, save
+
+from clean_anomaly.detection.checkpoint import load_model
+from clean_anomaly.errors import InputError
+
+
+@pytest.fixture
+def data(tmp_path):
+    return feature_dataset(tmp_path)
+
+
+@pytest.fixture
+def trained(cli, data):
+    return cli(*data, "scaling=standard", "network.fc1=64")
+
+
+def evaluate(run):
+    return "task=evaluate", f"checkpoint={run.folder / 'model.ckpt'}"
+
+
+def test_a_saved_model_gives_the_same_scores_without_its_training_data(
+    cli, data, trained, tmp_path
+):
+    for number in range(8):
+        (tmp_path / f"features/v0{number}.npy").unlink()
+    run = cli(*data, *evaluate(trained))
+    assert run.text("scores.csv") == trained.text("scores.csv")
+    assert run.metrics == trained.metrics
+
+
+def test_videos_that_a_model_was_trained_on_are_never_tested(cli, tmp_path):
+    for number in range(20):
+        kind = "anomalous" if number % 2 else "normal"
+        save(tmp_path / f"own/{kind}/{number // 2}.npy", noise(3 + number, 4, seed=number))
+    trained = cli("dataset.root=own")
+    assert trained.metrics["test_videos"] == 4
+    shutil.move(tmp_path / "own", tmp_path / "moved")
+    run = cli("dataset.root=moved", *evaluate(trained))
+    assert run.text("scores.csv") == trained.text("scores.csv")
+    assert "16 videos that the model was trained on are left out" in run.output
+
+
+def test_other_features_are_refused(refusal, data, trained, tmp_path):
+    assert "was trained on ready features" in refusal(*data[:2], *evaluate(trained))
+    narrow = feature_dataset(tmp_path / "narrow", width=12)
+    assert "gives 12 values a row" in refusal(*narrow, *evaluate(trained))
+
+
+def test_a_checkpoint_is_needed(refusal, data):
+    assert "checkpoint=RUN/model.ckpt" in refusal(*data, "task=evaluate")
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5])
+def test_a_cut_off_model_is_named(trained, share):
+    path = trained.folder / "model.ckpt"
+    os.truncate(path, int(path.stat().st_size * share))
+    with pytest.raises(InputError, match=r"model\.ckpt is damaged"):
+        load_model(path)
+
+
+def test_a_model_from_a_newer_release_says_so(tmp_path):
+    torch.save({"format_version": 2}, tmp_path / "model.ckpt")
+    with pytest.raises(InputError, match="newer"):
+        load_model(tmp_path / "model.ckpt")
+
+
+def test_a_model_file_cannot_run_code(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"format_version": Payload()}, tmp_path / "model.ckpt")
+    with pytest.raises(InputError, match="not a clean_anomaly model"):
+        load_model(tmp_path / "model.ckpt")
+    assert not (tmp_path / "ran").exists()

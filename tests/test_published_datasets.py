@@ -1,0 +1,205 @@
+"""Miniatures of the published datasets, in the layouts of their downloads."""
+
+import hashlib
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
+
+import numpy as np
+import pytest
+from samples import noise, save, write
+
+from clean_anomaly.data.datasets import ucf_crime
+from clean_anomaly.data.datasets.download import Pinned
+from clean_anomaly.data.datasets.shanghaitech import read_shanghaitech
+from clean_anomaly.data.datasets.ucf_crime import read_ucf_crime
+from clean_anomaly.data.datasets.xd_violence import read_xd_violence
+from clean_anomaly.errors import InputError
+
+UCF_LISTS = {
+    "Anomaly_Train.txt": "Theft/Theft901_x264.mp4\nTraining_Normal/Normal_Videos901_x264.mp4\n",
+    "Temporal_Anomaly_Annotation.txt": (
+        "Theft902_x264.mp4  Theft  1  10  91  102  \n"
+        "Normal_Videos_902_x264.mp4  Normal  -1  -1  -1  -1"
+    ),
+    "Train_Annotation.txt": "Theft/Theft901_x264.mp4 50\nx/Normal_Videos901_x264.mp4 60\n",
+    "Test_Annotation.txt": "Theft902_x264.mp4 100 Theft\nNormal_Videos_902_x264.mp4 70 Normal\n",
+}
+UCF_VIDEOS = [
+    ("Theft901_x264", True, "train", 50, ()),
+    ("Normal_Videos901_x264", False, "train", 60, ()),
+    ("Theft902_x264", True, "test", 100, ((0, 10), (90, 102))),
+    ("Normal_Videos_902_x264", False, "test", 70, ()),
+]
+
+
+def described(catalog):
+    return [(v.name, v.anomalous, v.split, v.frames, v.intervals) for v in catalog.videos]
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "root").mkdir()
+    return tmp_path / "root"
+
+
+@pytest.fixture
+def ucf(root):
+    for name, text in UCF_LISTS.items():
+        write(root / "splits" / name, text)
+    return root
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    """Serve the UCF-Crime lists on loopback, in place of their pinned sources."""
+    served = tmp_path / "served"
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    Thread(target=server.serve_forever, args=(0.01,)).start()
+    pins = [
+        Pinned(
+            f"http://127.0.0.1:{server.server_port}/{name}",
+            hashlib.sha256(write(served / name, text).read_bytes()).hexdigest(),
+        )
+        for name, text in UCF_LISTS.items()
+    ]
+    monkeypatch.setattr(ucf_crime, "TRAIN_LIST", pins[0])
+    monkeypatch.setattr(ucf_crime, "ANNOTATIONS", pins[1])
+    monkeypatch.setattr(ucf_crime, "FRAME_COUNTS", pins[2:])
+    yield served
+    server.shutdown()
+    server.server_close()
+
+
+def test_ucf_crime_converts_intervals_and_finds_videos_in_any_archive(ucf, cache):
+    video = write(ucf / "Anomaly-Videos-Part-4/Theft/Theft902_x264.mp4")
+    catalog = read_ucf_crime(ucf, cache)
+    assert described(catalog) == UCF_VIDEOS
+    assert catalog.videos[2].path == video
+
+
+def test_lists_saved_on_windows_read_the_same(root, cache):
+    for name, text in UCF_LISTS.items():
+        write(root / name, "\ufeff" + text.replace("\n", "\r\n\r\n").replace("/", "\\"))
+    assert described(read_ucf_crime(root, cache)) == UCF_VIDEOS
+
+
+def test_a_video_in_both_splits_is_refused(ucf, cache):
+    write(ucf / "Anomaly_Test.txt", "Theft/Theft901_x264.mp4\n")
+    with pytest.raises(InputError, match="line 1: Theft901_x264 already stands in Anomaly_Train"):
+        read_ucf_crime(ucf, cache)
+
+
+def test_lists_are_fetched_once_and_the_root_stays_untouched(root, cache, source):
+    assert described(read_ucf_crime(root, cache)) == UCF_VIDEOS
+    for file in source.iterdir():
+        file.unlink()
+    assert described(read_ucf_crime(root, cache)) == UCF_VIDEOS
+    assert not any(root.iterdir())
+
+
+def test_a_fetched_list_with_another_checksum_is_refused(root, cache, source):
+    write(source / "Anomaly_Train.txt", "Theft/Theft903_x264.mp4\n")
+    with pytest.raises(InputError, match=r"Anomaly_Train\.txt does not match its checksum"):
+        read_ucf_crime(root, cache)
+    assert not list(cache.rglob("Anomaly_Train.txt"))
+
+
+def test_a_list_that_cannot_be_fetched_is_named(root, cache, source):
+    (source / "Anomaly_Train.txt").unlink()
+    with pytest.raises(InputError, match=r"has no Anomaly_Train\.txt.*Download it yourself"):
+        read_ucf_crime(root, cache)
+
+
+def test_counts_that_cannot_be_fetched_stay_unknown(root, cache, source):
+    (source / "Train_Annotation.txt").unlink()
+    assert [video.frames for video in read_ucf_crime(root, cache).videos] == [None, None, 100, 70]
+
+
+def test_a_ucf_crime_run_clips_a_late_interval_and_shows_the_paper(ucf, tmp_path, cli):
+    for number, (name, *_) in enumerate(UCF_VIDEOS):
+        save(tmp_path / f"i3d/Theft/{name}.mp4.npy", noise(32, 8, seed=number))
+    run = cli("+experiment=ucf_crime", f"dataset.root={ucf}", "dataset.features=i3d")
+    assert (run.metrics["test_videos"], run.metrics["test_frames"]) == (2, 170)
+    assert "paper: 0.7827" in run.output
+
+
+@pytest.fixture
+def shanghai(tmp_path):
+    root = tmp_path / "data" / "shanghaitech"
+    write(root / "SH_Train.txt", "90_001\n90_0001")
+    write(root / "SH_Test.txt", "90_002\n90_0002")
+    write(root / "frame_counts.csv", "video,frames\n90_002,40\n")
+    save(root / "testing/test_frame_mask/90_0002.npy", np.uint8([1, 1, 0, 0, 0, 1] * 2))
+    for number, name in enumerate(["90_001", "90_0001", "90_002", "90_0002"]):
+        save(tmp_path / f"rtfm/{name}_i3d.npy", noise(4 - number, 10, 8, seed=number))
+    return root
+
+
+def test_shanghaitech_draws_on_both_folders(shanghai, cache):
+    video = write(shanghai / "training/videos/90_002.avi")
+    frames = write(shanghai / "testing/frames/90_0001/000.jpg").parent
+    catalog = read_shanghaitech(shanghai, cache)
+    assert described(catalog) == [
+        ("90_001", False, "train", None, ()),
+        ("90_0001", True, "train", None, ()),
+        ("90_002", False, "test", 40, ()),
+        ("90_0002", True, "test", 12, ((0, 2), (5, 8), (11, 12))),
+    ]
+    assert [entry.path for entry in catalog.videos[1:3]] == [frames, video]
+
+
+def test_the_shanghai_experiment_finds_its_root_in_the_environment(shanghai, monkeypatch, cli):
+    monkeypatch.setenv("CLEAN_ANOMALY_DATA", str(shanghai.parent))
+    run = cli("+experiment=shanghai", "dataset.features=rtfm", "loss=no_distance")
+    assert (run.metrics["test_videos"], run.metrics["test_frames"]) == (2, 52)
+    assert "paper: 0.8337" in run.output
+    assert "FaissClusterer" in run.text(".hydra/config.yaml")
+
+
+def test_a_paper_experiment_does_not_swap_in_another_backbone(shanghai, refusal):
+    assert "Set dataset.features" in refusal("+experiment=shanghai")
+
+
+def test_a_mask_without_an_anomalous_frame_is_refused(shanghai, refusal):
+    save(shanghai / "testing/test_frame_mask/90_0002.npy", np.zeros(12))
+    message = refusal("+experiment=shanghai", "dataset.features=rtfm")
+    assert "90_0002 is an anomalous test video, but has no anomalous frame" in message
+    assert "test_frame_mask" in message
+
+
+XD_VIDEOS = [
+    ("A.Film.2001__#00-01_label_A", False, "test", None, ()),
+    ("A.Film.2001__#00-02_label_B1-0-0", True, "test", None, ((0, 20), (30, 40))),
+    ("v=abc__#1_label_A", False, "train", None, ()),
+    ("v=abc__#2_label_G-0-0", True, "train", None, ()),
+]
+
+
+@pytest.fixture
+def xd(root):
+    return write(root / "annotations.txt", f"{XD_VIDEOS[1][0]}.mp4 0 20 30 40\n").parent
+
+
+def test_xd_violence_splits_normal_videos_by_their_folder(xd, cache):
+    for name, _, split, *_ in XD_VIDEOS:
+        write(xd / ("videos" if split == "test" else "1-1004") / f"{name}.mp4")
+    assert described(read_xd_violence(xd, cache)) == XD_VIDEOS
+
+
+def test_xd_violence_in_one_folder_is_refused(xd, cache):
+    for name, *_ in XD_VIDEOS:
+        write(xd / "videos" / f"{name}.mp4")
+    with pytest.raises(InputError, match="into separate folders"):
+        read_xd_violence(xd, cache)
+
+
+def test_xd_violence_runs_from_its_feature_download(xd, tmp_path, cli):
+    for rows, (name, _, split, *_) in enumerate(XD_VIDEOS, start=2):
+        for kind in ("RGB", "Flow"):
+            folder = tmp_path / "i3d" / (kind + "Test" * (split == "test"))
+            for crop in range(5):
+                save(folder / f"{name}__{crop}.npy", noise(rows, 8, seed=crop))
+    run = cli("dataset=xd_violence", f"dataset.root={xd}", "dataset.features=[i3d/RGB*,i3d/Flow*]")
+    assert (run.metrics["test_videos"], run.metrics["test_frames"]) == (2, 80)
+    assert "counts as 16 frames" in run.output
