@@ -38,13 +38,17 @@ def test_a_saved_model_gives_the_same_scores_without_its_training_data(
 def test_videos_that_a_model_was_trained_on_are_never_tested(cli, tmp_path):
     for number in range(20):
         kind = "anomalous" if number % 2 else "normal"
-        save(tmp_path / f"own/{kind}/{number // 2}.npy", noise(3 + number, 4, seed=number))
+        save(tmp_path / f"own/{kind}/{number // 2}.npy", noise(3, 4, seed=number))
     trained = cli("dataset.root=own")
     assert trained.metrics["test_videos"] == 4
     shutil.move(tmp_path / "own", tmp_path / "moved")
     run = cli("dataset.root=moved", *evaluate(trained))
     assert run.text("scores.csv") == trained.text("scores.csv")
     assert "16 videos that the model was trained on are left out" in run.output
+
+    for number, file in enumerate(sorted(tmp_path.glob("moved/*/*.npy"))):
+        save(file, noise(3, 4, seed=100 + number))  # New videos under the old names.
+    assert cli("dataset.root=moved", *evaluate(trained)).metrics["test_videos"] == 20
 
 
 def test_other_features_are_refused(refusal, data, trained, tmp_path):

@@ -58,7 +58,7 @@ def _extract(video: Video, backbone: Backbone, cache_dir: Path) -> SegmentedVide
         raise InputError(
             f"{video.path} has {frames:,} frames, but the dataset lists {video.frames:,}."
         )
-    array = open_array([array_file], cache_dir)
+    array = replace(open_array([array_file], cache_dir), source=video.path)
     features = Features((array,), array.rows)
     return SegmentedVideo(
         replace(video, frames=frames), features, unpooled_edges(array.rows, frames)

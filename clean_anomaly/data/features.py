@@ -39,7 +39,7 @@ class FeatureArray:
     """One kind of feature for one video.
 
     Attributes:
-        source: The file to name in a message.
+        source: The user's own file that it comes from: features, or the video itself.
         files: One file with every crop, or one for each.
     """
 

@@ -7,9 +7,7 @@ from pathlib import Path
 import torch
 
 from clean_anomaly.atomic import replacing
-from clean_anomaly.data.video import Video
 from clean_anomaly.detection.network import FCNetwork
-from clean_anomaly.digests import digest
 from clean_anomaly.errors import InputError
 
 FORMAT_VERSION = 1
@@ -40,11 +38,6 @@ class Provenance:
     backbone: str | None
     feature_folders: list[str]
     training_videos: list[str]
-
-
-def fingerprint(video: Video, frames: int) -> str:
-    """Recognise a video again without storing its name, whichever folder it moves to."""
-    return digest(video.name.rpartition("/")[2], video.anomalous, frames)
 
 
 def save_model(path: Path, network: FCNetwork, provenance: Provenance) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 Scaling = Literal["sqrt", "standard", "none"]
 
-_SQRT_LENGTH = 20
+_SQRT_LENGTH = 48
 _SPREAD_FLOOR = 0.1
 
 
@@ -17,9 +17,9 @@ class Scaler(nn.Module):
 
     Args:
         width: The number of values in a row.
-        kind: `standard` gives each dimension mean 0 and variance 1. `sqrt` first takes signed
-            square roots, and afterwards scales rows to a length of about 20 whatever their
-            width. `none` leaves features as they are stored.
+        kind: `sqrt` takes signed square roots and multiplies them by one number, so that rows have
+            a root-mean-square length of 48. `standard` gives each dimension mean 0 and variance 1.
+            `none` leaves features as they are stored.
     """
 
     scale: Tensor
@@ -32,28 +32,27 @@ class Scaler(nn.Module):
         self.register_buffer("offset", torch.zeros(width))
 
     def forward(self, features: Tensor) -> Tensor:
-        if self.kind == "none":
-            return features
-        return self._fresh(features).mul_(self.scale).add_(self.offset)
+        if self.kind == "sqrt":
+            return _signed_sqrt(features).mul_(self.scale)
+        return torch.addcmul(self.offset, features, self.scale)
 
     def fit(self, videos: Iterable[Tensor]) -> None:
         """Fit to each video's (segments, width) features. Videos count equally, as in the loss."""
-        if self.kind == "none":
-            return
-        mean, variance = _moments(map(self._fresh, videos))
-        if not variance.any():
-            variance += 1
-        # A dimension that hardly varied in training must not drown the others when it does.
-        spread = variance.sqrt().clamp_min(_SPREAD_FLOOR * variance.mean().sqrt())
-        gain = _SQRT_LENGTH / len(spread) ** 0.5 if self.kind == "sqrt" else 1
-        self.scale.copy_(gain / spread)
-        self.offset.copy_(-mean * gain / spread)
-
-    def _fresh(self, features: Tensor) -> Tensor:
-        """Give a tensor that may be changed in place."""
         if self.kind == "sqrt":
-            return features.abs().sqrt_().copysign_(features)
-        return features.clone()
+            mean, variance = _moments(map(_signed_sqrt, videos))
+            length = (variance + mean**2).sum().sqrt()
+            self.scale.fill_(_SQRT_LENGTH / length if length > 0 else 1)
+        elif self.kind == "standard":
+            mean, variance = _moments(videos)
+            # A dimension that hardly varied in training must not drown the others when it does.
+            floor = _SPREAD_FLOOR * float(variance.mean().sqrt()) or 1
+            spread = variance.sqrt().clamp_min(floor)
+            self.scale.copy_(1 / spread)
+            self.offset.copy_(-mean / spread)
+
+
+def _signed_sqrt(features: Tensor) -> Tensor:
+    return features.abs().sqrt_().copysign_(features)
 
 
 def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from clean_anomaly.data.intervals import check_in_range, check_labelled
-from clean_anomaly.detection.checkpoint import Provenance, fingerprint, load_model
+from clean_anomaly.detection.checkpoint import Provenance, load_model
 from clean_anomaly.errors import InputError
 from clean_anomaly.tasks.inputs import FeatureSource, feature_source, load_videos, read_catalog
 from clean_anomaly.tasks.results import score_and_report
@@ -37,7 +37,7 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
             f"{network.settings['width']:,}. Use the features that it was trained on."
         )
     known = set(provenance.training_videos)
-    new = [item for item in test if fingerprint(item.video, item.frames) not in known]
+    new = [item for item in test if catalog.is_split or item.fingerprint() not in known]
     if not new:
         raise InputError(
             f"{path} was trained on all of {catalog.source}. Evaluate on other videos."

@@ -15,7 +15,7 @@ from pytorch_lightning import Trainer, seed_everything
 from clean_anomaly.data.batches import StepBatches, TrainingData
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.splits import check_both_classes, hold_out
-from clean_anomaly.detection.checkpoint import Provenance, fingerprint, save_model
+from clean_anomaly.detection.checkpoint import Provenance, save_model
 from clean_anomaly.detection.inference import label_video
 from clean_anomaly.detection.module import DetectorModule
 from clean_anomaly.progress import progress
@@ -48,7 +48,7 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
         loss=choices["loss"],
         backbone=source.identity,
         feature_folders=source.folder_names,
-        training_videos=[fingerprint(item.video, item.frames) for item in train],
+        training_videos=[item.fingerprint() for item in train],
     )
     save_model(run_dir / "model.ckpt", network, provenance)
     labels = [
