@@ -141,7 +141,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 def test_sqrt_scaling_keeps_signs_and_counts_each_video_once():
     scaler, features = Scaler(1), tensor([[16.0], [-4]])
     scaler.fit([tensor([[-1.0]]).repeat(100, 1), tensor([[7.0]])])  # Roots: RMS 2.
-    assert scaler(features)[:, 0].tolist() == pytest.approx([48 * 2, 48 * -1])
+    assert scaler(features)[:, 0].tolist() == pytest.approx([1.5 * 2, 1.5 * -1])
     assert features[:, 0].tolist() == [16, -4]
 
 

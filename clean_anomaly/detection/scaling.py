@@ -9,6 +9,7 @@ from torch import Tensor, nn
 Scaling = Literal["sqrt", "standard", "none"]
 
 _SQRT_LENGTH = 48
+_SQRT_VALUE = 1.5
 _SPREAD_FLOOR = 0.1
 
 
@@ -18,8 +19,8 @@ class Scaler(nn.Module):
     Args:
         width: The number of values in a row.
         kind: `sqrt` takes signed square roots and multiplies them by one number, so that rows have
-            a root-mean-square length of 48. `standard` gives each dimension mean 0 and variance 1.
-            `none` leaves features as they are stored.
+            a root-mean-square length of 48, or of 1.5 √width if that is less. `standard` gives
+            each dimension mean 0 and variance 1. `none` leaves features as they are stored.
     """
 
     scale: Tensor
@@ -41,7 +42,9 @@ class Scaler(nn.Module):
         if self.kind == "sqrt":
             mean, variance = _moments(map(_signed_sqrt, videos))
             length = (variance + mean**2).sum().sqrt()
-            self.scale.fill_(_SQRT_LENGTH / length if length > 0 else 1)
+            # Narrow features at the full length would saturate the untrained network.
+            wanted = min(_SQRT_LENGTH, _SQRT_VALUE * len(mean) ** 0.5)
+            self.scale.fill_(wanted / length if length > 0 else 1)
         elif self.kind == "standard":
             mean, variance = _moments(videos)
             # A dimension that hardly varied in training must not drown the others when it does.
