@@ -140,9 +140,16 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_sqrt_scaling_keeps_signs_and_counts_each_video_once():
     scaler, features = Scaler(1), tensor([[16.0], [-4]])
-    scaler.fit([tensor([[-1.0]]).repeat(100, 1), tensor([[7.0]])])  # Roots: RMS 2.
-    assert scaler(features)[:, 0].tolist() == pytest.approx([1.5 * 2, 1.5 * -1])
+    scaler.fit([tensor([[-1.0]]).repeat(100, 1), tensor([[9.0]])])  # Roots: mean 1, spread 2.
+    assert scaler(features)[:, 0].tolist() == pytest.approx([20 * 1.5, 20 * -1.5])
     assert features[:, 0].tolist() == [16, -4]
+
+
+@pytest.mark.parametrize(("width", "length"), [(4, 3), (4096, 48)])
+def test_sqrt_scaling_keeps_the_zeros_of_sparse_features(width, length):
+    scaler, features = Scaler(width), torch.eye(3, width) * 7
+    scaler.fit([features])
+    torch.testing.assert_close(scaler(features), torch.eye(3, width) * length)
 
 
 def test_standard_scaling_gives_mean_zero_and_variance_one():

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 Scaling = Literal["sqrt", "standard", "none"]
 
-_SQRT_LENGTH = 48
-_SQRT_VALUE = 1.5
+_DENSE_LENGTH = 20
+_SPARSE_LENGTH = 48
+_SPARSE_VALUE = 1.5
 _SPREAD_FLOOR = 0.1
 
 
@@ -18,9 +19,9 @@ class Scaler(nn.Module):
 
     Args:
         width: The number of values in a row.
-        kind: `sqrt` takes signed square roots and multiplies them by one number, so that rows have
-            a root-mean-square length of 48, or of 1.5 √width if that is less. `standard` gives
-            each dimension mean 0 and variance 1. `none` leaves features as they are stored.
+        kind: `standard` gives each dimension mean 0 and variance 1. `sqrt` takes signed square
+            roots, standardises them unless most are zero, and brings rows to a set length.
+            `none` leaves features as they are stored.
     """
 
     scale: Tensor
@@ -34,37 +35,44 @@ class Scaler(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         if self.kind == "sqrt":
-            return _signed_sqrt(features).mul_(self.scale)
+            return _signed_sqrt(features).mul_(self.scale).add_(self.offset)
         return torch.addcmul(self.offset, features, self.scale)
 
     def fit(self, videos: Iterable[Tensor]) -> None:
         """Fit to each video's (segments, width) features. Videos count equally, as in the loss."""
-        if self.kind == "sqrt":
-            mean, variance = _moments(map(_signed_sqrt, videos))
-            length = (variance + mean**2).sum().sqrt()
-            # Narrow features at the full length would saturate the untrained network.
-            wanted = min(_SQRT_LENGTH, _SQRT_VALUE * len(mean) ** 0.5)
-            self.scale.fill_(wanted / length if length > 0 else 1)
-        elif self.kind == "standard":
-            mean, variance = _moments(videos)
-            # A dimension that hardly varied in training must not drown the others when it does.
-            floor = _SPREAD_FLOOR * float(variance.mean().sqrt()) or 1
-            spread = variance.sqrt().clamp_min(floor)
-            self.scale.copy_(1 / spread)
-            self.offset.copy_(-mean / spread)
+        if self.kind == "none":
+            return
+        root_width = len(self.scale) ** 0.5
+        if self.kind == "standard":
+            mean, variance, _ = _moments(videos)
+            self._standardise(mean, variance, 1)
+            return
+        mean, variance, zeros = _moments(map(_signed_sqrt, videos))
+        if zeros <= 0.5:
+            self._standardise(mean, variance, _DENSE_LENGTH / root_width)
+        elif length := float((variance + mean**2).sum().sqrt()):
+            # One factor keeps the zeros. Narrow rows get less, or they saturate the network.
+            self.scale.fill_(min(_SPARSE_LENGTH, _SPARSE_VALUE * root_width) / length)
+
+    def _standardise(self, mean: Tensor, variance: Tensor, gain: float) -> None:
+        # A dimension that hardly varied in training must not drown the others when it does.
+        spread = variance.sqrt().clamp_min(_SPREAD_FLOOR * float(variance.mean().sqrt()) or 1)
+        self.scale.copy_(gain / spread)
+        self.offset.copy_(-mean * gain / spread)
 
 
 def _signed_sqrt(features: Tensor) -> Tensor:
     return features.abs().sqrt_().copysign_(features)
 
 
-def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
-    """Give each dimension's mean and variance, by Welford's update over the videos' means."""
+def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor, float]:
+    """Give each dimension's mean and variance, by Welford's update, and the share of zeros."""
     mean = squares = torch.zeros((), dtype=torch.float64)
-    count = 0
+    count, zeros = 0, 0.0
     for count, features in enumerate(videos, start=1):
         variance, centre = (moment.double() for moment in torch.var_mean(features, 0, correction=0))
         step = centre - mean
         mean = mean + step / count
         squares = squares + variance + step * (centre - mean)
-    return mean, squares / count
+        zeros += 1 - int(features.count_nonzero()) / features.numel()
+    return mean, squares / count, zeros / count
