@@ -145,13 +145,6 @@ def test_sqrt_scaling_keeps_signs_and_counts_each_video_once():
     assert features[:, 0].tolist() == [16, -4]
 
 
-@pytest.mark.parametrize(("width", "length"), [(4, 3), (4096, 48)])
-def test_sqrt_scaling_keeps_the_zeros_of_sparse_features(width, length):
-    scaler, features = Scaler(width), torch.eye(3, width) * 7
-    scaler.fit([features])
-    torch.testing.assert_close(scaler(features), torch.eye(3, width) * length)
-
-
 def test_standard_scaling_gives_mean_zero_and_variance_one():
     scaler, features = Scaler(3, "standard"), torch.randn(60, 3) * tensor([1, 2, 3]) + 50
     scaler.fit(features.split(20))

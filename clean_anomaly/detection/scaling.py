@@ -8,9 +8,7 @@ from torch import Tensor, nn
 
 Scaling = Literal["sqrt", "standard", "none"]
 
-_DENSE_LENGTH = 20
-_SPARSE_LENGTH = 48
-_SPARSE_VALUE = 1.5
+_SQRT_LENGTH = 20
 _SPREAD_FLOOR = 0.1
 
 
@@ -19,9 +17,9 @@ class Scaler(nn.Module):
 
     Args:
         width: The number of values in a row.
-        kind: `standard` gives each dimension mean 0 and variance 1. `sqrt` takes signed square
-            roots, standardises them unless most are zero, and brings rows to a set length.
-            `none` leaves features as they are stored.
+        kind: `standard` gives each dimension mean 0 and variance 1. `sqrt` first takes signed
+            square roots, and afterwards scales rows to a length of about 20 whatever their
+            width. `none` leaves features as they are stored.
     """
 
     scale: Tensor
@@ -34,45 +32,37 @@ class Scaler(nn.Module):
         self.register_buffer("offset", torch.zeros(width))
 
     def forward(self, features: Tensor) -> Tensor:
-        if self.kind == "sqrt":
-            return _signed_sqrt(features).mul_(self.scale).add_(self.offset)
-        return torch.addcmul(self.offset, features, self.scale)
+        if self.kind == "none":
+            return features
+        return self._fresh(features).mul_(self.scale).add_(self.offset)
 
     def fit(self, videos: Iterable[Tensor]) -> None:
         """Fit to each video's (segments, width) features. Videos count equally, as in the loss."""
         if self.kind == "none":
             return
-        root_width = len(self.scale) ** 0.5
-        if self.kind == "standard":
-            mean, variance, _ = _moments(videos)
-            self._standardise(mean, variance, 1)
-            return
-        mean, variance, zeros = _moments(map(_signed_sqrt, videos))
-        if zeros <= 0.5:
-            self._standardise(mean, variance, _DENSE_LENGTH / root_width)
-        elif length := float((variance + mean**2).sum().sqrt()):
-            # One factor keeps the zeros. Narrow rows get less, or they saturate the network.
-            self.scale.fill_(min(_SPARSE_LENGTH, _SPARSE_VALUE * root_width) / length)
-
-    def _standardise(self, mean: Tensor, variance: Tensor, gain: float) -> None:
+        mean, variance = _moments(map(self._fresh, videos))
+        if not variance.any():
+            variance += 1
         # A dimension that hardly varied in training must not drown the others when it does.
-        spread = variance.sqrt().clamp_min(_SPREAD_FLOOR * float(variance.mean().sqrt()) or 1)
+        spread = variance.sqrt().clamp_min(_SPREAD_FLOOR * variance.mean().sqrt())
+        gain = _SQRT_LENGTH / len(spread) ** 0.5 if self.kind == "sqrt" else 1
         self.scale.copy_(gain / spread)
         self.offset.copy_(-mean * gain / spread)
 
+    def _fresh(self, features: Tensor) -> Tensor:
+        """Give a tensor that may be changed in place."""
+        if self.kind == "sqrt":
+            return features.abs().sqrt_().copysign_(features)
+        return features.clone()
 
-def _signed_sqrt(features: Tensor) -> Tensor:
-    return features.abs().sqrt_().copysign_(features)
 
-
-def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor, float]:
-    """Give each dimension's mean and variance, by Welford's update, and the share of zeros."""
+def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
+    """Give each dimension's mean and variance, by Welford's update over the videos' means."""
     mean = squares = torch.zeros((), dtype=torch.float64)
-    count, zeros = 0, 0.0
+    count = 0
     for count, features in enumerate(videos, start=1):
         variance, centre = (moment.double() for moment in torch.var_mean(features, 0, correction=0))
         step = centre - mean
         mean = mean + step / count
         squares = squares + variance + step * (centre - mean)
-        zeros += 1 - int(features.count_nonzero()) / features.numel()
-    return mean, squares / count, zeros / count
+    return mean, squares / count

@@ -18,4 +18,4 @@ training:
   warmup_steps: 500
 
 trainer:
-  max_steps: 4800
+  max_steps: 5000
