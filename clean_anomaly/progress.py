@@ -2,14 +2,20 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], doing: str, unit: str = "video") -> "tqdm[T]":
-    """Show a bar on standard error once the loop has taken a second."""
+def progress(
+    items: Iterable[T], doing: str, unit: str = "video", total: int | None = None
+) -> "tqdm[T]":
+    return bar(iterable=items, desc=doing, unit=unit, total=total)
+
+
+def bar(**options: Any) -> "tqdm[Any]":
+    """Show a bar on standard error once the work has taken a second."""
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(items, desc=doing, unit=unit, delay=1, mininterval=interval, dynamic_ncols=True)
+    return tqdm(delay=1, mininterval=interval, dynamic_ncols=True, **options)

@@ -1,12 +1,12 @@
 defaults:
   - _self_
   - dataset: folder
-  - backbone: motion
+  - backbone: xclip
   - method: paper
   - clusterer: batched
   - logger: csv
 
-task: train # or evaluate
+task: train # or evaluate, extract, check
 checkpoint: null # The model.ckpt that task=evaluate scores.
 seed: 0
 cache_dir: ${oc.env:XDG_CACHE_HOME,'~/.cache'}/clean_anomaly
@@ -17,6 +17,15 @@ dataset:
   missing: error # or skip
   pooled: null # Whether rows are equal shares of a video, not 16 frames. null finds out.
   holdout: 0.2 # The share of videos to test on, where the dataset has no split.
+
+backbone: # backbone=[xclip,motion] joins several.
+  crops: whole # The whole frame; or 1 (the centre), 5 (and the corners), 10 (and their mirrors).
+
+extraction:
+  precision: auto # 16 bits where the hardware has them; or float32.
+  workers: null # Decoding processes. null is one a core, up to eight a device.
+  batch_size: null # Clips times crops. null is 4 on a CPU and 32 on a GPU.
+  deadline_s: 120 # A decoder that gives nothing for this long counts as hung.
 
 training:
   workers: 0 # Processes that read features.
@@ -57,4 +66,5 @@ hydra:
         clean-anomaly +experiment=demo
         clean-anomaly +experiment=ucf_crime dataset.root=DIR dataset.features=DIR
         clean-anomaly dataset=folder dataset.root=DIR
+        clean-anomaly task=check dataset=folder dataset.root=DIR
         clean-anomaly task=evaluate checkpoint=RUN/model.ckpt dataset=folder dataset.root=DIR

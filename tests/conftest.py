@@ -1,12 +1,17 @@
 import json
 import logging
 import sys
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import pytest
+import torch
 from hypothesis import settings
+from models import c3d_weights, tiny_dinov2, tiny_xclip
 
+from clean_anomaly import fetch
 from clean_anomaly.__main__ import main
-from clean_anomaly.data.datasets import download
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -14,23 +19,52 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Keep every test off the user's cache and data, and off the network."""
+    """Keep every test off the user's cache and data, and off all hosts but the model hub."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
     monkeypatch.delenv("CLEAN_ANOMALY_DATA", raising=False)
+    monkeypatch.delenv("CLEAN_ANOMALY_C3D", raising=False)
     monkeypatch.chdir(tmp_path)
-    urlopen = download.urlopen
+    urlopen = fetch.urlopen
 
     def loopback_only(url, **options):
         if not url.startswith("http://127.0.0.1:"):
             raise OSError("tests have no network")
         return urlopen(url, **options)
 
-    monkeypatch.setattr(download, "urlopen", loopback_only)
+    monkeypatch.setattr(fetch, "urlopen", loopback_only)
 
 
 @pytest.fixture
 def cache(tmp_path):
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serve the folder `served` on loopback, and give its address."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def c3d_file(tmp_path_factory):
+    file = tmp_path_factory.mktemp("c3d") / "c3d.pickle"
+    torch.save(c3d_weights(), file, _use_new_zipfile_serialization=False)
+    yield file
+    file.unlink()
+
+
+@pytest.fixture(scope="session")
+def xclip_folder(tmp_path_factory):
+    return tiny_xclip(tmp_path_factory.mktemp("xclip"))
+
+
+@pytest.fixture(scope="session")
+def dinov2_folder(tmp_path_factory):
+    return tiny_dinov2(tmp_path_factory.mktemp("dinov2"))
 
 
 class Run:

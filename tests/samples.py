@@ -1,5 +1,6 @@
 """Small generated inputs."""
 
+import cv2
 import numpy as np
 
 from clean_anomaly.media.encode import write_video
@@ -34,6 +35,20 @@ def frame_number(image):
 def numbered_video(path, frames):
     write_video(path, map(numbered_frame, range(frames)))
     return path
+
+
+def numbered_folder(folder, frames, name="{}.png"):
+    for number in range(frames):
+        file = folder / name.format(number)
+        write(file).write_bytes(cv2.imencode(file.suffix, numbered_frame(number))[1])
+    return folder
+
+
+def own_videos(root, lengths=(20, 21, 22, 23)):
+    """Write a `folder` dataset, in which odd videos are anomalous."""
+    for number, frames in enumerate(lengths):
+        numbered_video(root / ("anomalous" if number % 2 else "normal") / f"v{number}.mp4", frames)
+    return ["dataset=folder", f"dataset.root={root}"]
 
 
 def feature_dataset(folder, videos=16, rows=(10, 20), anomaly_rows=3, width=24):

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 import torch
-from samples import feature_dataset, noise, save
+from models import tiny_xclip
+from samples import feature_dataset, noise, own_videos, save
 
 from clean_anomaly.detection.checkpoint import load_model
 from clean_anomaly.errors import InputError
@@ -52,9 +53,23 @@ def test_videos_that_a_model_was_trained_on_are_never_tested(cli, tmp_path):
 
 
 def test_other_features_are_refused(refusal, data, trained, tmp_path):
-    assert "was trained on ready features" in refusal(*data[:2], *evaluate(trained))
+    videos = *own_videos(tmp_path / "own"), "backbone=motion"
+    assert "was trained on ready features" in refusal(*videos, *evaluate(trained))
     narrow = feature_dataset(tmp_path / "narrow", width=12)
     assert "gives 12 values a row" in refusal(*narrow, *evaluate(trained))
+
+
+def test_a_model_takes_only_features_made_as_its_own(cli, refusal, tmp_path, xclip_folder):
+    data = *own_videos(tmp_path / "own"), "backbone=[xclip,motion]"
+    trained = cli(*data, f"backbone.xclip.weights={xclip_folder}")
+    moved = shutil.copytree(xclip_folder, tmp_path / "my models (1)")
+    command = *data, *evaluate(trained), f"backbone.xclip.weights={moved}"
+    run = cli(*command, "backbone=[motion,xclip]")
+    assert run.text("scores.csv") == trained.text("scores.csv")
+    assert "crops=whole), but this run uses" in refusal(*command, "backbone.crops=5")
+    assert "but this run uses xclip" in refusal(*command, "backbone=xclip")
+    tiny_xclip(moved, seed=1)
+    assert "but this run uses" in refusal(*command)
 
 
 def test_a_checkpoint_is_needed(refusal, data):

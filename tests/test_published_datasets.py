@@ -1,20 +1,18 @@
 """Miniatures of the published datasets, in the layouts of their downloads."""
 
 import hashlib
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
 
 import numpy as np
 import pytest
-from samples import noise, save, write
+from samples import noise, numbered_folder, numbered_video, save, write
 
 from clean_anomaly.data.datasets import ucf_crime
-from clean_anomaly.data.datasets.download import Pinned
 from clean_anomaly.data.datasets.shanghaitech import read_shanghaitech
 from clean_anomaly.data.datasets.ucf_crime import read_ucf_crime
 from clean_anomaly.data.datasets.xd_violence import read_xd_violence
+from clean_anomaly.detection.checkpoint import load_model
 from clean_anomaly.errors import InputError
+from clean_anomaly.fetch import Pinned
 
 UCF_LISTS = {
     "Anomaly_Train.txt": "Theft/Theft901_x264.mp4\nTraining_Normal/Normal_Videos901_x264.mp4\n",
@@ -51,14 +49,12 @@ def ucf(root):
 
 
 @pytest.fixture
-def source(tmp_path, monkeypatch):
+def source(tmp_path, server, monkeypatch):
     """Serve the UCF-Crime lists on loopback, in place of their pinned sources."""
     served = tmp_path / "served"
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
-    Thread(target=server.serve_forever, args=(0.01,)).start()
     pins = [
         Pinned(
-            f"http://127.0.0.1:{server.server_port}/{name}",
+            f"{server}/{name}",
             hashlib.sha256(write(served / name, text).read_bytes()).hexdigest(),
         )
         for name, text in UCF_LISTS.items()
@@ -66,9 +62,7 @@ def source(tmp_path, monkeypatch):
     monkeypatch.setattr(ucf_crime, "TRAIN_LIST", pins[0])
     monkeypatch.setattr(ucf_crime, "ANNOTATIONS", pins[1])
     monkeypatch.setattr(ucf_crime, "FRAME_COUNTS", pins[2:])
-    yield served
-    server.shutdown()
-    server.server_close()
+    return served
 
 
 def test_ucf_crime_converts_intervals_and_finds_videos_in_any_archive(ucf, cache):
@@ -157,8 +151,11 @@ def test_the_shanghai_experiment_finds_its_root_in_the_environment(shanghai, mon
     assert "FaissClusterer" in run.text(".hydra/config.yaml")
 
 
-def test_a_paper_experiment_does_not_swap_in_another_backbone(shanghai, refusal):
-    assert "Set dataset.features" in refusal("+experiment=shanghai")
+def test_the_paper_s_backbone_does_not_run_without_its_weights(shanghai, refusal, monkeypatch):
+    monkeypatch.setenv("CLEAN_ANOMALY_DATA", str(shanghai.parent))
+    assert "lacks 4 of 4 videos" in refusal("+experiment=shanghai")
+    numbered_video(shanghai / "90_001.avi", 16)
+    assert "set backbone.c3d.weights" in refusal("+experiment=shanghai", "dataset.missing=skip")
 
 
 def test_a_mask_without_an_anomalous_frame_is_refused(shanghai, refusal):
@@ -203,3 +200,21 @@ def test_xd_violence_runs_from_its_feature_download(xd, tmp_path, cli):
     run = cli("dataset=xd_violence", f"dataset.root={xd}", "dataset.features=[i3d/RGB*,i3d/Flow*]")
     assert (run.metrics["test_videos"], run.metrics["test_frames"]) == (2, 80)
     assert "counts as 16 frames" in run.output
+
+
+def test_the_bare_shanghai_experiment_runs_from_video(tmp_path, cli, c3d_file, monkeypatch):
+    root = tmp_path / "data" / "shanghaitech"
+    write(root / "SH_Train.txt", "90_001\n90_0001\n")
+    write(root / "SH_Test.txt", "90_002\n90_0002\n")
+    numbered_video(root / "training/videos/90_001.avi", 17)
+    numbered_video(root / "training/videos/90_002.avi", 12)
+    numbered_folder(root / "testing/frames/90_0001", 18, "{:03d}.jpg")
+    numbered_folder(root / "testing/frames/90_0002", 20, "{:03d}.jpg")
+    save(root / "testing/test_frame_mask/90_0002.npy", np.arange(20) >= 16)
+    monkeypatch.setenv("CLEAN_ANOMALY_DATA", str(root.parent))
+    monkeypatch.setenv("CLEAN_ANOMALY_C3D", str(c3d_file))
+    run = cli("+experiment=shanghai")
+    assert (run.metrics["test_videos"], run.metrics["test_frames"]) == (2, 32)
+    network, provenance = load_model(run.folder / "model.ckpt")
+    assert network.settings["width"] == 4096
+    assert [(recipe.name, recipe.crops) for recipe in provenance.backbones] == [("c3d", 1)]

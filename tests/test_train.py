@@ -111,7 +111,7 @@ def test_one_segment_and_motionless_videos_train_without_nans(cli, tmp_path):
         numbered_video(tmp_path / f"own/{kind}/short.mp4", 1)
         write_video(tmp_path / f"own/{kind}/still.mp4", [np.zeros((48, 64, 3), np.uint8)] * 40)
         numbered_video(tmp_path / f"own/{kind}/busy.mp4", 40)
-    run = cli("dataset=folder", "dataset.root=own", "dataset.holdout=0")
+    run = cli("dataset=folder", "dataset.root=own", "dataset.holdout=0", "backbone=motion")
     weights = torch.load(run.folder / "model.ckpt")["state_dict"]
     assert all(value.isfinite().all() for value in weights.values())
     assert (run.metrics["test_videos"], run.metrics["video_auc"]) == (0, None)

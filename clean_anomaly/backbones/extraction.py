@@ -1,65 +1,84 @@
-"""Videos to features, through a cache."""
+"""Videos to features, through the cache."""
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from clean_anomaly.atomic import replacing
 from clean_anomaly.backbones.backbone import Backbone
+from clean_anomaly.backbones.cache import Entry
+from clean_anomaly.backbones.pipeline import Job, Resources, fill_cache
 from clean_anomaly.data.features import Features, open_array
 from clean_anomaly.data.segments import LATE_FRAMES, SegmentedVideo, unpooled_edges
 from clean_anomaly.data.video import Video
-from clean_anomaly.digests import digest, stamp
-from clean_anomaly.errors import InputError, refuse
-from clean_anomaly.media.decode import clips, open_frames
-from clean_anomaly.media.files import frame_files
+from clean_anomaly.digests import content_digest, stamp
+from clean_anomaly.errors import InputError, Report, refuse
+from clean_anomaly.hardware import usable_cores
+from clean_anomaly.media.files import files_of
 from clean_anomaly.progress import progress
 
 log = logging.getLogger(__name__)
 
+_ON_THE_CPU = Resources()
+
 
 def extract_features(
-    videos: Sequence[Video], backbone: Backbone, cache_dir: Path, *, skip_unreadable: bool = False
+    videos: Sequence[Video],
+    backbones: Sequence[Backbone],
+    cache_dir: Path,
+    resources: Resources = _ON_THE_CPU,
+    *,
+    skip_unreadable: bool = False,
+    report: Report = refuse,
 ) -> list[SegmentedVideo]:
     """Give each video a row for every 16 frames, decoding only what the cache lacks.
 
-    A video that cannot be read does not stop the others. All such videos are named at the end.
+    The backbones' vectors are joined. A video that cannot be read does not stop the others; all
+    such videos go to `report` at the end.
     """
-    extracted, problems = [], []
-    for video in progress(videos, "Extracting features"):
+
+    def plan(video: Video) -> Job | InputError:
         try:
-            extracted.append(_extract(video, backbone, cache_dir))
+            before, content = stamp(video.path), content_digest(video.path, cache_dir)
         except InputError as error:
-            problems.append(str(error))
-    if not (skip_unreadable and extracted):
-        refuse(problems, "Replace these videos, or leave them out with dataset.missing=skip.")
-    for problem in problems:
-        log.warning(f"{problem} It is skipped.")
+            return error
+        entries = (Entry.of(cache_dir, b.recipe, resources.precision, content) for b in backbones)
+        size = sum(file.stat().st_size for file in files_of(video.path))
+        return Job(video.path, before, size, tuple(entries))
+
+    # Each rank starts at another place, and then finds the others' hashes in the cache.
+    start = len(videos) * resources.rank // resources.ranks
+    order = [*videos[start:], *videos[:start]]
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        planned = progress(pool.map(plan, order), "Hashing videos", total=len(order))
+        plans = dict(zip(order, planned, strict=True))
+    jobs = [job for job in plans.values() if isinstance(job, Job)]
+    pending = [job for job in jobs if job.lacking()]
+    log.info(f"{len(jobs) - len(pending):,} of {len(videos):,} videos are in the feature cache.")
+    failures = fill_cache(pending, backbones, resources) if pending else {}
+
+    extracted, problems = [], []
+    for video in progress(videos, "Checking features"):
+        job = plans[video]
+        if isinstance(job, InputError) or job in failures:
+            problems.append(str(job) if isinstance(job, InputError) else failures[job])
+        elif video.frames and abs(video.frames - (frames := job.entries[0].frames)) > LATE_FRAMES:
+            problems.append(
+                f"{video.path} has {frames:,} frames, but the dataset lists {video.frames:,}."
+            )
+        else:
+            extracted.append(_open(video, job.entries, cache_dir))
+    if skip_unreadable and extracted:
+        for problem in problems:
+            log.warning(f"{problem} It is skipped.")
+    else:
+        report(problems, "Replace these videos, or leave them out with dataset.missing=skip.")
     return extracted
 
 
-def _extract(video: Video, backbone: Backbone, cache_dir: Path) -> SegmentedVideo:
-    files = frame_files(video.path) if video.path.is_dir() else [video.path]
-    key = digest(backbone.identity, [stamp(file) for file in files])
-    array_file = cache_dir / "features" / f"{key}.npy"
-    count_file = array_file.with_suffix(".frames")
-    if not (array_file.exists() and count_file.exists()):
-        decoded = open_frames(video.path)
-        rows = np.stack([backbone(clip) for clip in clips(decoded.images)])
-        with replacing(count_file) as partial:
-            partial.write_text(str(decoded.count))
-        with replacing(array_file) as partial:
-            np.save(partial, rows)
-    frames = int(count_file.read_text())
-    if video.frames and abs(video.frames - frames) > LATE_FRAMES:
-        raise InputError(
-            f"{video.path} has {frames:,} frames, but the dataset lists {video.frames:,}."
-        )
-    array = replace(open_array([array_file], cache_dir), source=video.path)
-    features = Features((array,), array.rows)
-    return SegmentedVideo(
-        replace(video, frames=frames), features, unpooled_edges(array.rows, frames)
-    )
+def _open(video: Video, entries: Sequence[Entry], cache_dir: Path) -> SegmentedVideo:
+    parts = [replace(open_array([entry.file], cache_dir), source=video.path) for entry in entries]
+    rows, frames = parts[0].rows, entries[0].frames
+    features = Features(tuple(parts), rows)
+    return SegmentedVideo(replace(video, frames=frames), features, unpooled_edges(rows, frames))

@@ -5,6 +5,9 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from clean_anomaly.backbones.backbone import Prepare, Recipe
+from clean_anomaly.media.clips import Clip
+
 _SIZE = (128, 96)
 _SPEEDS = np.array([0.25, 0.5, 1, 2, 4, 8])  # Lower ends of the bins, in pixels a frame at _SIZE.
 _DIRECTIONS = 8
@@ -17,25 +20,33 @@ class MotionBackbone:
     Values are shares of the pixels, so a clip without motion is all zeros.
     """
 
-    identity = "motion v1"
+    recipe = Recipe("motion", 1)
 
-    def __call__(self, clip: np.ndarray) -> np.ndarray:
-        grey = [
-            cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _SIZE, interpolation=cv2.INTER_AREA)
-            for image in clip
-        ]
-        flow = np.stack([_flow(before, after) for before, after in pairwise(grey)])
-        speed = np.digitize(np.hypot(flow[..., 0], flow[..., 1]), _SPEEDS) - 1
-        moving = speed >= 0
-        _, y, x = np.nonzero(moving)
-        angle = np.arctan2(flow[moving, 1], flow[moving, 0])
-        direction = np.rint(angle / (2 * np.pi) * _DIRECTIONS).astype(int) % _DIRECTIONS
-        cell = y * _GRID // _SIZE[1] * _GRID + x * _GRID // _SIZE[0]
-        histograms = [
-            np.bincount(kind * len(_SPEEDS) + speed[moving], minlength=kinds * len(_SPEEDS))
-            for kind, kinds in ((direction, _DIRECTIONS), (cell, _GRID**2))
-        ]
-        return np.concatenate(histograms, dtype=np.float32) / np.float32(speed.size)
+    def preparation(self) -> Prepare:
+        return motion_histograms
+
+    def network(self) -> None:
+        return None
+
+
+def motion_histograms(clip: Clip) -> np.ndarray:
+    """Give (1, 102) features. The whole frame stands for every crop."""
+    grey = [
+        cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _SIZE, interpolation=cv2.INTER_AREA)
+        for image in clip
+    ]
+    flow = np.stack([_flow(before, after) for before, after in pairwise(grey)])
+    speed = np.digitize(np.hypot(flow[..., 0], flow[..., 1]), _SPEEDS) - 1
+    moving = speed >= 0
+    _, y, x = np.nonzero(moving)
+    angle = np.arctan2(flow[moving, 1], flow[moving, 0])
+    direction = np.rint(angle / (2 * np.pi) * _DIRECTIONS).astype(int) % _DIRECTIONS
+    cell = y * _GRID // _SIZE[1] * _GRID + x * _GRID // _SIZE[0]
+    histograms = [
+        np.bincount(kind * len(_SPEEDS) + speed[moving], minlength=kinds * len(_SPEEDS))
+        for kind, kinds in ((direction, _DIRECTIONS), (cell, _GRID**2))
+    ]
+    return np.concatenate(histograms, dtype=np.float32)[None] / np.float32(speed.size)
 
 
 def _flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ from typing import cast
 import numpy as np
 
 from clean_anomaly.atomic import replacing
-from clean_anomaly.digests import digest, stamp
+from clean_anomaly.digests import stamp
 from clean_anomaly.errors import InputError
 
 _MOST_CROPS = 10
-_VALUES_CHECKED_AT_ONCE = 1 << 24
+_VALUES_CHECKED_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _checked(source: Path, cache_dir: Path) -> _ArrayFile:
 
 def _parsed(text_file: Path, cache_dir: Path) -> Path:
     """Parse a text file once, into an array that can be mapped."""
-    parsed = cache_dir / "text" / f"{digest(stamp(text_file))}.npy"
+    parsed = cache_dir / "text" / f"{stamp(text_file)}.npy"
     if not parsed.exists():
         try:
             with warnings.catch_warnings(action="ignore"):  # An empty file is refused later.

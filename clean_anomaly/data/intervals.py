@@ -6,8 +6,8 @@ from pathlib import Path
 from clean_anomaly.data.segments import LATE_FRAMES, SegmentedVideo
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Interval, Video
-from clean_anomaly.errors import refuse
-from clean_anomaly.media.decode import SEGMENT_FRAMES
+from clean_anomaly.errors import Report, refuse
+from clean_anomaly.media.clips import SEGMENT_FRAMES
 
 
 def checked_intervals(
@@ -21,10 +21,12 @@ def checked_intervals(
     return tuple(pairs)
 
 
-def check_labelled(videos: Sequence[Video], frame_labels: Path | None) -> None:
+def check_labelled(
+    videos: Sequence[Video], frame_labels: Path | None, report: Report = refuse
+) -> None:
     """Refuse anomalous videos without intervals, where the dataset has frame labels."""
     if frame_labels is not None:
-        refuse(
+        report(
             [
                 f"{video.name} is an anomalous test video, but has no anomalous frame."
                 for video in videos
@@ -34,15 +36,34 @@ def check_labelled(videos: Sequence[Video], frame_labels: Path | None) -> None:
         )
 
 
-def check_in_range(videos: Sequence[SegmentedVideo], frame_labels: Path | None) -> None:
+def check_in_range(
+    videos: Sequence[SegmentedVideo], frame_labels: Path | None, report: Report = refuse
+) -> None:
     """Refuse intervals that overrun their video by more than evaluation clips."""
-    problems = []
-    for item in videos:
-        # A length taken from the rows lacks up to two clips that the extractor dropped.
-        slack = LATE_FRAMES + (0 if item.video.frames else 2 * SEGMENT_FRAMES)
-        intervals, name = item.video.intervals, item.video.name
-        if intervals and min(start for start, _ in intervals) >= item.frames:
-            problems.append(f"{name} has no anomalous frame: it ends at frame {item.frames:,}.")
-        elif (last := max((end for _, end in intervals), default=0)) > item.frames + slack:
-            problems.append(f"{name} has {item.frames:,} frames, but an interval ends at {last:,}.")
-    refuse(problems, f"Correct {frame_labels}, or use the copy of the video that it describes.")
+    problems = [problem for item in videos if (problem := _out_of_range(item))]
+    report(problems, f"Correct {frame_labels}, or use the copy of the video that it describes.")
+
+
+def harmless_overruns(videos: Sequence[SegmentedVideo]) -> list[str]:
+    """Describe late intervals that evaluation clips, and those of training videos."""
+    return [
+        overrun
+        for item in videos
+        if (overrun := _overrun(item, 0))
+        and not (item.video.split == "test" and _out_of_range(item))
+    ]
+
+
+def _out_of_range(item: SegmentedVideo) -> str | None:
+    intervals = item.video.intervals
+    if intervals and min(start for start, _ in intervals) >= item.frames:
+        return f"{item.video.name} has no anomalous frame: it ends at frame {item.frames:,}."
+    # A length taken from the rows lacks up to two clips that the extractor dropped.
+    return _overrun(item, LATE_FRAMES + (0 if item.video.frames else 2 * SEGMENT_FRAMES))
+
+
+def _overrun(item: SegmentedVideo, slack: int) -> str | None:
+    last = max((end for _, end in item.video.intervals), default=0)
+    if last <= item.frames + slack:
+        return None
+    return f"{item.video.name} has {item.frames:,} frames, but an interval ends at {last:,}."

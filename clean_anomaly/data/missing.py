@@ -6,13 +6,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clean_anomaly.data.video import Video
-from clean_anomaly.errors import refuse
+from clean_anomaly.errors import Report, refuse
 
 log = logging.getLogger(__name__)
 
 
 def without_missing(
-    videos: Sequence[Video], missing: Mapping[Path, Sequence[Video]], skip: bool, way_out: str
+    videos: Sequence[Video],
+    missing: Mapping[Path, Sequence[Video]],
+    skip: bool,
+    way_out: str,
+    report: Report = refuse,
 ) -> list[Video]:
     """Leave out the videos that any place lacks, or name them all in one error.
 
@@ -21,6 +25,7 @@ def without_missing(
         missing: For each place that was searched, the videos that it lacks.
         skip: Whether to go on without them.
         way_out: How to supply them.
+        report: Where the error goes.
     """
     counts = {
         place: f"{place} lacks {len(absent):,} of {len(videos):,} videos"
@@ -29,15 +34,16 @@ def without_missing(
     }
     names = {video.name for absent in missing.values() for video in absent}
     present = [video for video in videos if video.name not in names]
-    if not (skip and present):
-        refuse(
+    if skip and present:
+        for count in counts.values():
+            log.warning(f"{count}, which are skipped.")
+    else:
+        report(
             [f"{count}:\n{_listing(missing[place])}" for place, count in counts.items()],
             f"{way_out}, or leave them out with dataset.missing=skip."
             if present
             else f"{way_out}.",
         )
-    for count in counts.values():
-        log.warning(f"{count}, which are skipped.")
     return present
 
 

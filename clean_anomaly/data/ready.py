@@ -19,8 +19,10 @@ from clean_anomaly.data.segments import (
     unpooled_edges,
 )
 from clean_anomaly.data.video import Video
-from clean_anomaly.errors import InputError, refuse
-from clean_anomaly.media.decode import SEGMENT_FRAMES, open_frames
+from clean_anomaly.errors import InputError, Report, refuse
+from clean_anomaly.media.clips import SEGMENT_FRAMES
+from clean_anomaly.media.decode import count_frames
+from clean_anomaly.media.worker import DEADLINE_S, Worker
 from clean_anomaly.progress import progress
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,8 @@ def load_features(
     *,
     skip_missing: bool = False,
     pooled: bool | None = None,
+    deadline_s: float = DEADLINE_S,
+    report: Report = refuse,
 ) -> list[SegmentedVideo]:
     """Give each video its features from `folders`, joined side by side.
 
@@ -44,58 +48,66 @@ def load_features(
         cache_dir: Where text files are kept once parsed.
         skip_missing: Leave out videos without features, instead of refusing them.
         pooled: Whether rows are equal shares of a video rather than 16 frames. `None` finds out.
+        deadline_s: For the decoder, where a video's frames have to be counted.
+        report: Where faults go. If it returns, the videos at fault are left out.
     """
     missing = {folder.place: [v for v in videos if not folder.files_of(v)] for folder in folders}
-    videos = without_missing(videos, missing, skip_missing, "Add their feature files")
+    videos = without_missing(videos, missing, skip_missing, "Add their feature files", report)
 
     opened: list[tuple[Video, list[FeatureArray]]] = []
     problems: list[str] = []
-    for video in progress(videos, "Checking features"):
-        try:
-            parts = [open_array(folder.files_of(video), cache_dir) for folder in folders]
-            opened.append((_counted(video), parts))
-        except InputError as error:
-            problems.append(str(error))
+    with Worker(deadline_s) as worker:
+        for video in progress(videos, "Checking features"):
+            try:
+                parts = [open_array(folder.files_of(video), cache_dir) for folder in folders]
+                opened.append((_counted(video, worker), parts))
+            except InputError as error:
+                problems.append(str(error))
+    odd: dict[Path, str] = {}
     for kind in zip(*(parts for _, parts in opened), strict=True):
-        problems += _unlike_the_rest(kind, "width", "values a row")
+        odd |= _unlike_the_rest(kind, "width", "values a row")
         # Some published sets have ten crops to train on and one to test on.
         for split in ("train", "test"):
             side = [a for a, (video, _) in zip(kind, opened, strict=True) if video.split == split]
-            problems += _unlike_the_rest(side, "crops", "crops")
-    refuse(problems, _WAY_OUT)
-    return _segment_all(opened, pooled)
+            odd |= _unlike_the_rest(side, "crops", "crops")
+    report([*problems, *odd.values()], _WAY_OUT)
+    sound = [(video, parts) for video, parts in opened if not any(p.source in odd for p in parts)]
+    return _segment_all(sound, pooled, report)
 
 
-def _counted(video: Video) -> Video:
+def _counted(video: Video, worker: Worker) -> Video:
     if video.frames is None and is_video(video.path):
-        return replace(video, frames=open_frames(video.path).count)
+        return replace(video, frames=max(worker.run(count_frames, video.path)))
     return video
 
 
-def _unlike_the_rest(arrays: Sequence[FeatureArray], attribute: str, unit: str) -> list[str]:
+def _unlike_the_rest(arrays: Sequence[FeatureArray], attribute: str, unit: str) -> dict[Path, str]:
     values = [getattr(array, attribute) for array in arrays]
-    return [
-        f"{array.source} has {value:,} {unit}, but most files have {usual:,}."
+    return {
+        array.source: f"{array.source} has {value:,} {unit}, but most files have {usual:,}."
         for usual, _ in Counter(values).most_common(1)
         for array, value in zip(arrays, values, strict=True)
         if value != usual
-    ]
+    }
 
 
 def _segment_all(
-    opened: Sequence[tuple[Video, list[FeatureArray]]], pooled: bool | None
+    opened: Sequence[tuple[Video, list[FeatureArray]]], pooled: bool | None, report: Report
 ) -> list[SegmentedVideo]:
     lengths = [(parts[0].rows, video.frames) for video, parts in opened]
     shared_rows = pooled_rows(lengths) if pooled is None else None
     is_pooled = [bool(pooled) or rows == shared_rows for rows, _ in lengths]
     uncounted = [i for i, (_, frames) in enumerate(lengths) if frames is None]
     if stuck := [opened[i][1][0] for i in uncounted if is_pooled[i]]:
-        raise InputError(
-            f"{stuck[0].source} looks pooled to {stuck[0].rows} segments, so its rows do not tell "
-            f"the video's length. No frame count is known for {len(stuck):,} such videos.\n"
+        report(
+            [
+                f"{stuck[0].source} looks pooled to {stuck[0].rows} segments, so its rows do not "
+                f"tell the video's length. No frame count is known for {len(stuck):,} such videos."
+            ],
             "Put the videos or a frame_counts.csv (video,frames) in the dataset's folder. "
-            f"If each row is {SEGMENT_FRAMES} frames, set dataset.pooled=false."
+            f"If each row is {SEGMENT_FRAMES} frames, set dataset.pooled=false.",
         )
+        return []
 
     segmented, problems = [], []
     for (video, parts), spread in zip(opened, is_pooled, strict=True):
@@ -103,7 +115,7 @@ def _segment_all(
             segmented.append(_segment(video, parts, spread))
         except InputError as error:
             problems.append(str(error))
-    refuse(
+    report(
         problems,
         f"These features may come from another copy of the video. {_WAY_OUT}\n"
         "If rows are equal shares of their video, set dataset.pooled=true.",

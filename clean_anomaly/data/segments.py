@@ -9,8 +9,8 @@ import numpy as np
 from clean_anomaly.data.features import Features
 from clean_anomaly.data.video import Video
 from clean_anomaly.digests import digest, sampled_digest
-from clean_anomaly.media.decode import SEGMENT_FRAMES
-from clean_anomaly.media.files import frame_files
+from clean_anomaly.media.clips import SEGMENT_FRAMES
+from clean_anomaly.media.files import files_of
 
 LATE_FRAMES = 2
 """How far a published interval or frame count may differ from its video."""
@@ -32,8 +32,7 @@ class SegmentedVideo:
 
     def fingerprint(self) -> str:
         """Recognise the video again by what its features came from, whatever its name."""
-        source = self.features.parts[0].source
-        files = frame_files(source) if source.is_dir() else [source]
+        files = files_of(self.features.parts[0].source)
         return digest(len(files), sampled_digest(files[0]), sampled_digest(files[-1]))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clean_anomaly.data.video import Video
 from clean_anomaly.digests import digest
-from clean_anomaly.errors import InputError
+from clean_anomaly.errors import Report, refuse
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +43,11 @@ def hold_out(videos: Sequence[Video], fraction: float) -> list[Video]:
     return [replace(video, split="test" if video.name in test else "train") for video in videos]
 
 
-def check_both_classes(videos: Sequence[Video], source: Path) -> None:
+def check_both_classes(videos: Sequence[Video], source: Path, report: Report = refuse) -> None:
     """Refuse a training set that lacks normal or anomalous videos."""
     labels = {video.anomalous for video in videos if video.split != "test"}
     if absent := [kind for kind in ("normal", "anomalous") if (kind == "anomalous") not in labels]:
-        raise InputError(
-            f"{source} has no {' and no '.join(absent)} training video. Training needs both "
-            "classes: add videos, or check the labels and the split."
+        report(
+            [f"{source} has no {' and no '.join(absent)} training video."],
+            "Training needs both classes: add videos, or check the labels and the split.",
         )

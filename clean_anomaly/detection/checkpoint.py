@@ -1,25 +1,17 @@
 """`model.ckpt`: a trained network and how it was trained, as tensors and plain values."""
 
-import pickle
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
 
 from clean_anomaly.atomic import replacing
+from clean_anomaly.backbones.backbone import Recipe
 from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.errors import InputError
+from clean_anomaly.tensor_files import TENSOR_FILE_DAMAGE
 
 FORMAT_VERSION = 1
-_DAMAGE = (
-    pickle.UnpicklingError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 @dataclass(frozen=True)
@@ -27,7 +19,7 @@ class Provenance:
     """How a model was trained.
 
     Attributes:
-        backbone: The identity of the backbone that made its features, or `None` for ready ones.
+        backbones: What made its features, in the order of their columns. Ready ones have none.
         feature_folders: The names of the folders that the ready features came from.
         training_videos: A `fingerprint` of each, so that evaluation can tell them from new ones.
     """
@@ -35,7 +27,7 @@ class Provenance:
     dataset: str
     method: str
     loss: str
-    backbone: str | None
+    backbones: list[Recipe]
     feature_folders: list[str]
     training_videos: list[str]
 
@@ -62,8 +54,9 @@ def load_model(path: Path) -> tuple[FCNetwork, Provenance]:
             raise InputError(f"{path} comes from a newer clean_anomaly. Upgrade to open it.")
         network = FCNetwork(**content["network"])
         network.load_state_dict(content["state_dict"])
-        return network.eval(), Provenance(**content["provenance"])
-    except _DAMAGE as error:
+        recipes = [Recipe(**recipe) for recipe in content["provenance"]["backbones"]]
+        return network.eval(), Provenance(**content["provenance"] | {"backbones": recipes})
+    except TENSOR_FILE_DAMAGE as error:
         raise InputError(
             f"{path} is damaged, or is not a clean_anomaly model. {way_out}"
         ) from error

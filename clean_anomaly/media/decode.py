@@ -1,84 +1,95 @@
-"""Videos to frames, and frames to clips."""
+"""Videos to frames. Decoders can hang or crash, so tasks call this through a `Worker`."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-import torch  # noqa: F401  decord can crash a process in which it loads before torch.
-
-# isort: split
-import decord
-from av.container import InputContainer
 
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.files import frame_files
-
-SEGMENT_FRAMES = 16
-_DURATION_SLACK_S = 0.5
+from clean_anomaly.media.survey import open_container, survey, video_stream
 
 
 @dataclass(frozen=True)
 class Frames:
-    """A video's length, and its frames as (height, width, 3) RGB bytes, decoded on demand."""
+    """A video's frames as upright (height, width, 3) RGB bytes, decoded on demand.
 
-    count: int
+    Attributes:
+        stored: The number of frames in the file.
+        all_shown: Whether `images` is known to give that many. It never gives a frame twice.
+    """
+
+    stored: int
+    all_shown: bool
     images: Iterator[np.ndarray]
 
 
-def open_frames(path: Path) -> Frames:
+def open_frames(path: Path, threads: int = 1) -> Frames:
     """Open a video file or a folder of numbered frames."""
     if path.is_dir():
         files = frame_files(path)
         if not files:
             raise InputError(f"{path} holds no numbered frames.")
-        return Frames(len(files), _read_images(files))
+        return Frames(len(files), True, _read_images(files))
+    found = survey(path)
+    if found.suits_decord:
+        return Frames(found.packets, True, _decode_with_decord(path, found.packets, threads))
+    return Frames(found.packets, False, _decode_with_av(path, threads))
+
+
+def count_frames(path: Path) -> Iterator[int]:
+    """Yield a rising count, which ends at the video's length. Decode only if nothing else tells."""
+    frames = open_frames(path)
+    if frames.all_shown:
+        yield frames.stored
+    else:
+        yield from (count for count, _ in enumerate(frames.images, start=1))
+
+
+def _decode_with_decord(path: Path, count: int, threads: int) -> Iterator[np.ndarray]:
+    import decord  # Late, because it can crash a process in which it loads before torch.
+
+    done = 0
     try:
-        if not _survey(path):
-            count = sum(1 for _ in _decode_with_av(path))
-            if not count:
-                raise InputError(f"{path} holds no frames.")
-            return Frames(count, map(_upright, _decode_with_av(path)))
-        reader = decord.VideoReader(str(path))
-    except (av.FFmpegError, decord.DECORDError, RuntimeError) as error:
-        raise InputError(f"{path} is empty, damaged or not a video.") from error
-    return Frames(len(reader), _decode(reader, path))
-
-
-def clips(images: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Yield a (16, height, width, 3) clip for each segment.
-
-    A short last segment is seen through the video's last 16 frames, because padding would look
-    like a freeze. Only a video under 16 frames repeats its last one.
-    """
-    window: deque[np.ndarray] = deque(maxlen=SEGMENT_FRAMES)
-    count = 0
-    for count, image in enumerate(images, start=1):
-        window.append(image)
-        if count % SEGMENT_FRAMES == 0:
-            yield np.stack(window)
-    if count % SEGMENT_FRAMES:
-        yield np.stack([*window, *[window[-1]] * (SEGMENT_FRAMES - len(window))])
-
-
-def _decode(reader: decord.VideoReader, path: Path) -> Iterator[np.ndarray]:
-    for number in range(len(reader)):
-        try:
+        # By default decord fills in for any number of broken frames with copies of others.
+        reader = decord.VideoReader(str(path.absolute()), num_threads=threads, fault_tol=1e-12)
+        for done in range(count):  # noqa: B007  The message below uses it.
             yield reader.next().asnumpy()
-        except (decord.DECORDError, StopIteration) as error:
-            raise InputError(f"{path} cannot be decoded from frame {number:,} on.") from error
+    except (
+        decord.DECORDError,
+        decord.DECORDLimitReachedError,
+        RuntimeError,
+        StopIteration,
+    ) as error:
+        raise _undecodable(path, done) from error
 
 
-def _decode_with_av(path: Path) -> Iterator[av.VideoFrame]:
-    with _open(path) as container:
-        yield from container.decode(video=0)
+def _decode_with_av(path: Path, threads: int) -> Iterator[np.ndarray]:
+    done, size = 0, None
+    try:
+        with open_container(path) as container:
+            stream = video_stream(container, path)
+            if stream.codec_context is None:
+                raise _undecodable(path, 0)
+            stream.thread_count = threads
+            for frame in container.decode(stream):
+                size = size or (frame.width, frame.height)  # A stream may change its size.
+                image = frame.reformat(*size, format="rgb24").to_ndarray()
+                yield np.rot90(image, round(frame.rotation / 90))
+                done += 1
+    except av.FFmpegError as error:
+        raise _undecodable(path, done) from error
+    if done == 0:
+        raise _undecodable(path, 0)
 
 
-def _upright(frame: av.VideoFrame) -> np.ndarray:
-    return np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+def _undecodable(path: Path, done: int) -> InputError:
+    if done == 0:
+        return InputError(f"{path} cannot be decoded: it is damaged, or its codec is unknown.")
+    return InputError(f"{path} is damaged: it cannot be decoded past frame {done:,}.")
 
 
 def _read_images(files: list[Path]) -> Iterator[np.ndarray]:
@@ -87,39 +98,8 @@ def _read_images(files: list[Path]) -> Iterator[np.ndarray]:
         encoded = np.fromfile(file, np.uint8)
         image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
         if image is None:
-            raise InputError(f"{file} is empty, damaged or not an image.")
+            raise InputError(f"{file} is empty, cut off or not an image.")
         shape = shape or image.shape
         if image.shape != shape:
             raise InputError(f"{file} has another size than {files[0].name}.")
         yield image
-
-
-def _open(path: Path) -> InputContainer:
-    return av.open(str(path.absolute()), metadata_errors="ignore")
-
-
-def _survey(path: Path) -> bool:
-    """Refuse a cut-off file, and tell whether decord reads this one right.
-
-    decord opens a cut-off file as a shorter video. It can lose the first frames of a stream
-    without an index, and it counts the frames that a trimmed MP4 hides. It reports none of this.
-    """
-    with _open(path) as container:
-        suits_decord = container.format.name not in ("mpegts", "mpeg")
-        if not container.streams.video:
-            raise InputError(f"{path} has no video track.")
-        stream = container.streams.video[0]
-        declared = (container.duration or 0) / av.time_base
-        if container.format.name == "avi" and stream.time_base:
-            # FFmpeg shortens a cut-off AVI's duration to fit the file, but keeps its frame count.
-            declared = float(stream.frames * stream.time_base)
-        reached = 0.0
-        for packet in container.demux():
-            if packet.is_discard and packet.stream.index == stream.index:
-                suits_decord = False
-            time = packet.dts if packet.pts is None else packet.pts
-            if time is not None and packet.time_base:
-                reached = max(reached, float((time + (packet.duration or 0)) * packet.time_base))
-    if reached < declared - _DURATION_SLACK_S:
-        raise InputError(f"{path} is cut off: it holds {reached:.1f} s of {declared:.1f} s.")
-    return suits_decord

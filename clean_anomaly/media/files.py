@@ -53,6 +53,11 @@ def frame_files(folder: Path) -> list[Path]:
     return sorted(frames, key=lambda path: [*map(int, re.findall(r"\d+", path.stem))])
 
 
+def files_of(path: Path) -> list[Path]:
+    """List the frames of a folder, or else the file itself."""
+    return frame_files(path) if path.is_dir() else [path]
+
+
 def extension(name: str) -> str:
     """Give a file name's last extension in lower case."""
     return os.path.splitext(name)[1].lower()

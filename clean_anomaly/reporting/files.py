@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
@@ -23,16 +24,33 @@ def write_segments(
     path: Path, column: str, videos: Sequence[SegmentedVideo], values: Sequence[np.ndarray]
 ) -> None:
     """Write `video,start_frame,end_frame,<column>`: a row a segment, every frame once."""
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["video", "start_frame", "end_frame", column])
+    with _table(path, "video", "start_frame", "end_frame", column) as write:
         for item, row in zip(videos, values, strict=True):
             name = _as_text(item.video.name)
             for (start, end), value in zip(
                 pairwise(item.edges.tolist()), row.tolist(), strict=True
             ):
                 if start < end:
-                    writer.writerow([name, start, end, value])
+                    write([name, start, end, value])
+
+
+def write_feature_index(
+    path: Path, videos: Sequence[SegmentedVideo], backbones: Sequence[str]
+) -> None:
+    """Write `video,backbone,frames,file`: where in the cache each array lies."""
+    with _table(path, "video", "backbone", "frames", "file") as write:
+        for item in videos:
+            for backbone, part in zip(backbones, item.features.parts, strict=True):
+                file = part.files[0].path.absolute()
+                write([_as_text(item.video.name), backbone, item.frames, file])
+
+
+@contextmanager
+def _table(path: Path, *header: str) -> Iterator[Callable[[Sequence[object]], object]]:
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        yield writer.writerow
 
 
 def _as_text(cell: str) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from hydra.core.override_parser.types import Quote, QuotedString
 
 _PATH_OVERRIDE = re.compile(
-    r"(\+{0,2}(?:dataset\.(?:root|path|features)|checkpoint|cache_dir|hydra\.(?:run|sweep)\.dir))=(.+)",
+    r"(\+{0,2}(?:dataset\.(?:root|path|features)|backbone\.\w+\.weights|checkpoint|cache_dir"
+    r"|hydra\.(?:run|sweep)\.dir))=(.+)",
     re.DOTALL,
 )
 

@@ -9,7 +9,13 @@ from omegaconf import DictConfig
 from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.detection.checkpoint import Provenance, load_model
 from clean_anomaly.errors import InputError
-from clean_anomaly.tasks.inputs import FeatureSource, feature_source, load_videos, read_catalog
+from clean_anomaly.tasks.inputs import (
+    FeatureSource,
+    extraction_resources,
+    feature_source,
+    load_videos,
+    read_catalog,
+)
 from clean_anomaly.tasks.results import score_and_report
 from clean_anomaly.tasks.trainer import build_trainer
 
@@ -21,7 +27,8 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
         raise InputError("task=evaluate needs a model. Add checkpoint=RUN/model.ckpt.")
     path = Path(cfg.checkpoint).expanduser()
     network, provenance = load_model(path)
-    network.to(build_trainer(cfg).strategy.root_device)
+    trainer = build_trainer(cfg)
+    network.to(trainer.strategy.root_device)
     catalog = read_catalog(cfg)
     source = feature_source(cfg, catalog)
     _check_source(path, provenance, source)
@@ -29,7 +36,7 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
     videos = [video for video in catalog.videos if video.split != "train"]
     if not videos:
         raise InputError(f"{catalog.source} has no test videos. Add some to its test split.")
-    test = load_videos(cfg, catalog, videos, source)
+    test = load_videos(cfg, catalog, videos, source, extraction_resources(cfg, trainer))
     features = test[0].features
     if features.width != network.settings["width"]:
         raise InputError(
@@ -51,14 +58,14 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
 
 
 def _check_source(path: Path, provenance: Provenance, source: FeatureSource) -> None:
-    if source.identity != provenance.backbone:
+    if source.recipes != provenance.backbones:
         made, given = (
-            f"the backbone {identity!r}" if identity else "ready features"
-            for identity in (provenance.backbone, source.identity)
+            " and ".join(map(str, recipes)) or "ready features"
+            for recipes in (provenance.backbones, source.recipes)
         )
         raise InputError(
             f"{path} was trained on {made}, but this run uses {given}. "
-            "Set backbone or dataset.features as in training."
+            "Set backbone, its weights and backbone.crops, or dataset.features, as in training."
         )
     if source.folder_names != provenance.feature_folders:
         log.warning(

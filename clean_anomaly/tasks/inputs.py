@@ -1,33 +1,38 @@
-"""From the `dataset` and `backbone` settings to videos with features."""
+"""From the `dataset`, `backbone` and `extraction` settings to videos with features."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig
+from pytorch_lightning import Trainer
+from pytorch_lightning.strategies import ParallelStrategy
 
-from clean_anomaly.backbones.backbone import Backbone
+from clean_anomaly.backbones.backbone import Backbone, Recipe
 from clean_anomaly.backbones.extraction import extract_features
+from clean_anomaly.backbones.pipeline import Resources
 from clean_anomaly.data.feature_folder import FeatureFolder, feature_places
 from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.data.missing import without_missing
 from clean_anomaly.data.names import is_feature_file, is_video
 from clean_anomaly.data.ready import load_features
 from clean_anomaly.data.segments import SegmentedVideo
+from clean_anomaly.data.splits import hold_out
 from clean_anomaly.data.video import Catalog, Video
-from clean_anomaly.errors import InputError
+from clean_anomaly.errors import InputError, Report, refuse
 
 
 @dataclass(frozen=True)
 class FeatureSource:
-    """Either a backbone, or folders of ready features."""
+    """Either backbones, or folders of ready features."""
 
-    backbone: Backbone | None
-    folders: list[FeatureFolder]
+    backbones: Sequence[Backbone] = ()
+    folders: Sequence[FeatureFolder] = ()
 
     @property
-    def identity(self) -> str | None:
-        return self.backbone.identity if self.backbone else None
+    def recipes(self) -> list[Recipe]:
+        return [backbone.recipe for backbone in self.backbones]
 
     @property
     def folder_names(self) -> list[str]:
@@ -39,33 +44,79 @@ def read_catalog(cfg: DictConfig) -> Catalog:
     return catalog
 
 
-def feature_source(cfg: DictConfig, catalog: Catalog) -> FeatureSource:
+def with_split(cfg: DictConfig, catalog: Catalog) -> Catalog:
+    if catalog.is_split:
+        return catalog
+    return replace(catalog, videos=hold_out(catalog.videos, cfg.dataset.holdout))
+
+
+def ready_features(cfg: DictConfig, catalog: Catalog) -> FeatureSource | None:
     if places := feature_places(cfg.dataset.features):
-        return FeatureSource(None, [FeatureFolder.scan(place) for place in places])
+        return FeatureSource(folders=[FeatureFolder.scan(place) for place in places])
     if catalog.videos and all(is_feature_file(video.path) for video in catalog.videos):
-        return FeatureSource(None, [FeatureFolder.beside(catalog)])
-    if "backbone" not in cfg:
-        raise InputError(
-            "The paper uses C3D features, which this version does not extract. Set "
-            "dataset.features to a folder of ready features, or choose backbone=motion."
-        )
-    return FeatureSource(instantiate(cfg.backbone), [])
+        return FeatureSource(folders=[FeatureFolder.beside(catalog)])
+    return None
+
+
+def feature_source(cfg: DictConfig, catalog: Catalog) -> FeatureSource:
+    if source := ready_features(cfg, catalog):
+        return source
+    if not any(is_video(video.path) for video in catalog.videos):
+        _present_videos(cfg, catalog, catalog.videos, refuse)  # Before weights are downloaded.
+    # In the order of their names, so that [xclip,motion] and [motion,xclip] are one model's input.
+    chosen = [node for _, node in sorted(cfg.backbone.items()) if isinstance(node, DictConfig)]
+    if not chosen:
+        raise InputError("There is no backbone. Set backbone or dataset.features.")
+    return FeatureSource(backbones=[instantiate(node) for node in chosen])
+
+
+def extraction_resources(cfg: DictConfig, trainer: Trainer) -> Resources:
+    """Take all the trainer's devices, or this rank's if torchrun or SLURM starts the ranks."""
+    strategy = trainer.strategy
+    devices, rank, ranks = [strategy.root_device], 0, 1
+    if isinstance(strategy, ParallelStrategy) and (cluster := strategy.cluster_environment):
+        if cluster.creates_processes_externally:
+            rank, ranks = cluster.global_rank(), cluster.world_size()
+        else:
+            devices = strategy.parallel_devices or devices
+            rank, ranks = cluster.node_rank(), trainer.num_nodes
+    return Resources(devices, rank, ranks, **cfg.extraction)
 
 
 def load_videos(
-    cfg: DictConfig, catalog: Catalog, videos: list[Video], source: FeatureSource
+    cfg: DictConfig,
+    catalog: Catalog,
+    videos: Sequence[Video],
+    source: FeatureSource,
+    resources: Resources,
+    report: Report = refuse,
 ) -> list[SegmentedVideo]:
     """Give `videos` their features, and check the frame labels of those in the test split."""
-    check_labelled([video for video in videos if video.split == "test"], catalog.frame_labels)
+    labels = catalog.frame_labels
+    check_labelled([video for video in videos if video.split == "test"], labels, report)
     skip, cache_dir = cfg.dataset.missing == "skip", Path(cfg.cache_dir).expanduser()
-    if source.backbone:
-        missing = {catalog.source: [video for video in videos if not is_video(video.path)]}
-        way_out = "Add the videos, set dataset.features to a folder of ready features"
-        videos = without_missing(videos, missing, skip, way_out)
-        loaded = extract_features(videos, source.backbone, cache_dir, skip_unreadable=skip)
+    if source.backbones:
+        videos = _present_videos(cfg, catalog, videos, report)
+        loaded = extract_features(
+            videos, source.backbones, cache_dir, resources, skip_unreadable=skip, report=report
+        )
     else:
         loaded = load_features(
-            videos, source.folders, cache_dir, skip_missing=skip, pooled=cfg.dataset.pooled
+            videos,
+            source.folders,
+            cache_dir,
+            skip_missing=skip,
+            pooled=cfg.dataset.pooled,
+            deadline_s=resources.deadline_s,
+            report=report,
         )
-    check_in_range([item for item in loaded if item.video.split == "test"], catalog.frame_labels)
+    check_in_range([item for item in loaded if item.video.split == "test"], labels, report)
     return loaded
+
+
+def _present_videos(
+    cfg: DictConfig, catalog: Catalog, videos: Sequence[Video], report: Report
+) -> list[Video]:
+    missing = {catalog.source: [video for video in videos if not is_video(video.path)]}
+    way_out = "Add the videos, set dataset.features to a folder of ready features"
+    return without_missing(videos, missing, cfg.dataset.missing == "skip", way_out, report)

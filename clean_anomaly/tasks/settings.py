@@ -10,23 +10,32 @@ from clean_anomaly.errors import refuse
 Rule = tuple[str, Callable[[Any], bool]]
 
 
-def _one_of(*choices: str) -> Rule:
-    return f"one of {', '.join(choices)}", lambda value: value in choices
+def _one_of(*choices: str | int) -> Rule:
+    return f"one of {', '.join(map(str, choices))}", lambda value: value in choices
 
 
 def _whole(low: int) -> Rule:
     return f"a whole number from {low}", lambda value: type(value) is int and low <= value < 2**32
 
 
+def _or_null(rule: Rule) -> Rule:
+    return f"{rule[0]}, or null", lambda value: value is None or rule[1](value)
+
+
 _SHARE: Rule = "a share from 0 to under 1", lambda v: isinstance(v, int | float) and 0 <= v < 1
 _AMOUNT: Rule = "a number from 0", lambda v: isinstance(v, int | float) and v >= 0
 _RULES: dict[str, Rule] = {
-    "task": _one_of("train", "evaluate"),
+    "task": _one_of("train", "evaluate", "extract", "check"),
     "seed": _whole(0),
     "scaling": _one_of("sqrt", "standard", "none"),
     "dataset.missing": _one_of("error", "skip"),
     "dataset.pooled": ("true, false or null", lambda value: isinstance(value, bool | None)),
     "dataset.holdout": _SHARE,
+    "backbone.crops": _one_of("whole", 1, 5, 10),
+    "extraction.precision": _one_of("auto", "float32"),
+    "extraction.workers": _or_null(_whole(1)),
+    "extraction.batch_size": _or_null(_whole(1)),
+    "extraction.deadline_s": ("a time above 0", lambda v: isinstance(v, int | float) and v > 0),
     "network.dropout": _SHARE,
     "loss.distance_weight": _AMOUNT,
     "loss.alpha": _AMOUNT,

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +13,20 @@ from pytorch_lightning import Trainer, seed_everything
 
 from clean_anomaly.data.batches import StepBatches, TrainingData
 from clean_anomaly.data.segments import SegmentedVideo
-from clean_anomaly.data.splits import check_both_classes, hold_out
+from clean_anomaly.data.splits import check_both_classes
 from clean_anomaly.detection.checkpoint import Provenance, save_model
 from clean_anomaly.detection.inference import label_video
 from clean_anomaly.detection.module import DetectorModule
+from clean_anomaly.errors import InputError
 from clean_anomaly.progress import progress
 from clean_anomaly.reporting.files import write_segments
-from clean_anomaly.tasks.inputs import feature_source, load_videos, read_catalog
+from clean_anomaly.tasks.inputs import (
+    extraction_resources,
+    feature_source,
+    load_videos,
+    read_catalog,
+    with_split,
+)
 from clean_anomaly.tasks.results import score_and_report
 from clean_anomaly.tasks.trainer import build_trainer
 
@@ -29,12 +35,14 @@ log = logging.getLogger(__name__)
 
 def run(cfg: DictConfig, run_dir: Path) -> None:
     trainer = build_trainer(cfg)
-    catalog = read_catalog(cfg)
+    if trainer.world_size > 1:
+        raise InputError(
+            "This version trains on one device. Set trainer.devices=1; task=extract takes more."
+        )
+    catalog = with_split(cfg, read_catalog(cfg))
     check_both_classes(catalog.videos, catalog.source)
-    if not catalog.is_split:
-        catalog = replace(catalog, videos=hold_out(catalog.videos, cfg.dataset.holdout))
     source = feature_source(cfg, catalog)
-    loaded = load_videos(cfg, catalog, catalog.videos, source)
+    loaded = load_videos(cfg, catalog, catalog.videos, source, extraction_resources(cfg, trainer))
     train = [item for item in loaded if item.video.split == "train"]
     test = [item for item in loaded if item.video.split == "test"]
     check_both_classes([item.video for item in train], catalog.source)  # Again, after any skip.
@@ -46,7 +54,7 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
         dataset=choices["dataset"],
         method=choices["method"],
         loss=choices["loss"],
-        backbone=source.identity,
+        backbones=source.recipes,
         feature_folders=source.folder_names,
         training_videos=[item.fingerprint() for item in train],
     )

@@ -12,6 +12,7 @@ from omegaconf import DictConfig
 from pytorch_lightning import Callback, Trainer
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.hardware import has_bfloat16
 from clean_anomaly.progress import progress
 
 
@@ -40,18 +41,12 @@ def build_trainer(cfg: DictConfig) -> Trainer:
         trainer = Trainer(**fixed | arguments)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"Lightning refuses the trainer.* settings: {error}") from error
-    if trainer.world_size > 1:
-        raise InputError("This version runs on one device. Set trainer.devices=1.")
     return trainer
 
 
 def _fast_precision(accelerator: str) -> str:
-    """Use bfloat16 where the hardware has it. Emulated, it is slower than float32."""
-    if accelerator != "cpu" and torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return "bf16-mixed" if native else "32-true"
+    on_gpu = accelerator != "cpu" and torch.cuda.is_available()
+    return "bf16-mixed" if has_bfloat16(torch.device("cuda" if on_gpu else "cpu")) else "32-true"
 
 
 class _Progress(Callback):

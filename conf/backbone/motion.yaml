@@ -1,1 +1,2 @@
-_target_: clean_anomaly.backbones.motion.MotionBackbone
+motion:
+  _target_: clean_anomaly.backbones.motion.MotionBackbone

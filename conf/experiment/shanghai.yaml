@@ -1,6 +1,9 @@
 # @package _global_
 defaults:
   - override /dataset: shanghaitech
-  - override /backbone: null # The paper's is C3D, which comes as dataset.features.
+  - override /backbone: c3d
   - override /method: paper
   - override /clusterer: faiss
+
+backbone:
+  crops: 1

@@ -1,38 +1,15 @@
 """A published dataset's folder: its videos by name, and its lists, fetched if it lacks them."""
 
-import hashlib
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
-from clean_anomaly.atomic import replacing
 from clean_anomaly.data.names import NameIndex, listed_path, stem
 from clean_anomaly.data.tables import Line, read_words
 from clean_anomaly.errors import InputError
+from clean_anomaly.fetch import Pinned, fetch
 from clean_anomaly.media.files import extension, find_videos, walk
 
-log = logging.getLogger(__name__)
-
 GITHUB = "https://raw.githubusercontent.com"
-
-
-class UnreachableError(InputError):
-    """A list is neither in the dataset's folder nor to be had from its source."""
-
-
-@dataclass(frozen=True)
-class Pinned:
-    """A published list, at a fixed commit."""
-
-    url: str
-    sha256: str
-
-    @property
-    def name(self) -> str:
-        return self.url.rpartition("/")[2]
 
 
 def existing_root(root: str | Path) -> Path:
@@ -67,7 +44,8 @@ class Download:
 
     def list_file(self, pinned: Pinned, *other_names: str) -> Path:
         """Take a list from the folder, from the cache, or else from its source."""
-        return self.file(pinned.name, *other_names) or self._fetch(pinned)
+        way_out = f"{self.root} has no {pinned.name}. Download it yourself and put it there."
+        return self.file(pinned.name, *other_names) or fetch(pinned, self._cache_dir, way_out)
 
     def video(self, listed: Path) -> Path:
         """Find a video by its name anywhere, or give the path where it was expected."""
@@ -77,26 +55,6 @@ class Download:
                 f"{' and '.join(map(str, found))} differ but share a name. Remove one."
             )
         return found[0] if found else self.root / listed
-
-    def _fetch(self, pinned: Pinned) -> Path:
-        kept = self._cache_dir / "lists" / pinned.sha256[:16] / pinned.name
-        if kept.exists() and hashlib.sha256(kept.read_bytes()).hexdigest() == pinned.sha256:
-            return kept
-        log.info(f"Fetching {pinned.url}")
-        way_out = f"Download it yourself and put it in {self.root}."
-        try:
-            with urlopen(pinned.url, timeout=30) as response:
-                content = response.read()
-        except (OSError, HTTPException) as error:
-            raise UnreachableError(
-                f"{self.root} has no {pinned.name}, and {pinned.url} could not be fetched "
-                f"({error}). {way_out}"
-            ) from error
-        if hashlib.sha256(content).hexdigest() != pinned.sha256:
-            raise InputError(f"{pinned.url} does not match its checksum. {way_out}")
-        with replacing(kept) as partial:
-            partial.write_bytes(content)
-        return kept
 
 
 def read_lists(*files: Path) -> list[list[tuple[Line, Path, list[str]]]]:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from clean_anomaly.data.datasets.download import GITHUB, Download, Pinned, read_lists
+from clean_anomaly.data.datasets.download import GITHUB, Download, read_lists
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.names import stem
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Catalog, Split, Video
 from clean_anomaly.errors import InputError
+from clean_anomaly.fetch import Pinned
 
 _SPLIT = (
     f"{GITHUB}/xaggi/claws_eccv/03a967ffe5e700e820f9c6ca4c340a42c8e93b96"

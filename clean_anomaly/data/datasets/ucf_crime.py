@@ -7,8 +7,6 @@ from pathlib import Path
 from clean_anomaly.data.datasets.download import (
     GITHUB,
     Download,
-    Pinned,
-    UnreachableError,
     frame_pairs,
     read_lists,
 )
@@ -17,6 +15,7 @@ from clean_anomaly.data.intervals import checked_intervals
 from clean_anomaly.data.names import stem
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Catalog, Interval, Split, Video
+from clean_anomaly.fetch import Pinned, UnreachableError
 
 log = logging.getLogger(__name__)
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from clean_anomaly.data.datasets.download import GITHUB, Download, Pinned, frame_pairs, read_lists
+from clean_anomaly.data.datasets.download import GITHUB, Download, frame_pairs, read_lists
 from clean_anomaly.data.feature_folder import FeatureFolder, feature_places
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.intervals import checked_intervals
 from clean_anomaly.data.names import shared_length, stem
 from clean_anomaly.data.video import Catalog, Video
 from clean_anomaly.errors import InputError
+from clean_anomaly.fetch import Pinned
 
 ANNOTATIONS = Pinned(
     f"{GITHUB}/nwpu-zxr/VadCLIP/8f554d1a9bb9d275eee8b308ecd9a13304069aa3/list/annotations.txt",

@@ -1,0 +1,45 @@
+"""X-CLIP (Ni et al., ECCV 2022): CLIP's image encoder, trained further on video."""
+
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from clean_anomaly.backbones.backbone import Crops, Prepare
+from clean_anomaly.backbones.hub import HubModel
+
+
+class XClipBackbone:
+    """The model's video embedding, from as many of a clip's frames as it was trained on."""
+
+    def __init__(
+        self,
+        cache_dir: str | Path,
+        weights: str | Path = "microsoft/xclip-base-patch32",
+        crops: Crops = "whole",
+    ) -> None:
+        self.model = HubModel("xclip", weights, cache_dir)
+        self.crops = crops
+        self.recipe = self.model.recipe(1, crops)
+
+    def preparation(self) -> Prepare:
+        return self.model.framing(self.model.config.vision_config.num_frames, self.crops)
+
+    def network(self) -> nn.Module:
+        return _VideoEmbedding(self.model)
+
+
+class _VideoEmbedding(nn.Module):
+    """The video half of the model. The text half is let go."""
+
+    def __init__(self, source: HubModel) -> None:
+        super().__init__()
+        model = source.load()
+        self.pixels = source.pixels()
+        self.vision = model.vision_model
+        self.projection = model.visual_projection
+        self.across_frames = model.mit
+
+    def forward(self, clips: Tensor) -> Tensor:
+        frames = self.projection(self.vision(pixel_values=self.pixels(clips)).pooler_output)
+        embedding: Tensor = self.across_frames(frames.unflatten(0, clips.shape[:2])).pooler_output
+        return embedding

@@ -1,0 +1,125 @@
+"""What a video file's container says, before any frame is decoded.
+
+Decoders open a cut-off file as a shorter video, and report nothing.
+"""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import av.logging
+from av.container import InputContainer
+from av.stream import Disposition
+
+from clean_anomaly.errors import InputError
+
+_DURATION_SLACK_S = 0.5
+_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"sidx", b"free", b"skip", b"wide", b"uuid")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a sound file holds.
+
+    Attributes:
+        packets: The number of stored frames.
+        suits_decord: Whether each is shown, and can be found again. decord can lose the first
+            frames of a stream without an index, counts frames that a trimmed file hides, and does
+            not open a file that states no duration, such as a browser's recording.
+    """
+
+    packets: int
+    suits_decord: bool
+
+
+def survey(path: Path) -> Survey:
+    """Read a file's packets from end to end, and refuse it if any are lacking."""
+    size = path.stat().st_size
+    if size == 0:
+        raise InputError(f"{path} is empty.")
+    if size < (declared := _declared_size(path, size)):
+        raise InputError(f"{path} is cut off: it holds {size:,} bytes of at least {declared:,}.")
+    try:
+        with _logged_errors() as errors, open_container(path) as container:
+            found = _read_packets(container, path)
+    except av.FFmpegError as error:
+        raise InputError(f"{path} is damaged or not a video ({error.strerror}).") from error
+    # Matroska's reader steps over damage, and only logs it.
+    for _, source, message in errors:
+        if source.startswith("matroska"):
+            raise InputError(f"{path} is cut off or damaged ({message.strip()}).")
+    return found
+
+
+def open_container(path: Path) -> InputContainer:
+    return av.open(str(path.absolute()), metadata_errors="ignore")
+
+
+def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
+    """Give the video track that a player would show."""
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or stream.disposition & Disposition.attached_pic:
+        raise InputError(f"{path} has no video track.")
+    return stream
+
+
+def _read_packets(container: InputContainer, path: Path) -> Survey:
+    stream = video_stream(container, path)
+    declared = (container.duration or 0) / av.time_base
+    if container.format.name == "avi" and stream.time_base:
+        # FFmpeg shortens a cut-off AVI's duration to fit the file, but keeps its frame count.
+        declared = float(stream.frames * stream.time_base)
+    suits_decord = declared > 0 and container.format.name not in ("mpegts", "mpeg")
+    packets, start, reached = 0, 0, 0.0
+    for packet in container.demux():
+        time = packet.dts if packet.pts is None else packet.pts
+        if time is not None and packet.time_base:
+            reached = max(reached, float((time + (packet.duration or 0)) * packet.time_base))
+        if packet.size and packet.stream.index == stream.index:
+            if packets == 0:
+                start = time or 0
+                suits_decord &= packet.is_keyframe
+            suits_decord &= not packet.is_discard and (time or 0) >= start
+            packets += 1
+    if reached < declared - _DURATION_SLACK_S:
+        raise InputError(f"{path} is cut off: it holds {reached:.1f} s of {declared:.1f} s.")
+    if packets == 0:
+        raise InputError(f"{path} holds no frames.")
+    return Survey(packets, suits_decord)
+
+
+def _declared_size(path: Path, size: int) -> int:
+    """Give the fewest bytes that an MP4, AVI or TS file can have by its own account, else 0."""
+    with path.open("rb") as file:
+        head = file.read(1024)
+        if head[:4] == b"RIFF" and head[4:8] != b"\xff" * 4:  # All ones is "unknown".
+            return int.from_bytes(head[4:8], "little")
+        for offset, packet in ((0, 188), (4, 192)):
+            if head[offset::packet][:4] == b"GGGG":  # The sync byte of a transport stream.
+                return size + -size % packet
+        end = 0
+        while file.seek(end) + 8 <= size:
+            length, kind, long_length = struct.unpack(">I4sQ", file.read(16).ljust(16, b"\0"))
+            length = long_length if length == 1 else length
+            if kind not in _MP4_BOXES or length == 0:  # 0 is "to the end of the file".
+                break
+            end += int(length)
+            if (needed := end + 8 * (kind == b"moof")) > size:  # A fragment's frames follow it.
+                return needed
+    return 0
+
+
+@contextmanager
+def _logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+    level, skip_repeated = av.logging.get_level(), av.logging.get_skip_repeated()
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture() as errors:
+            yield errors
+    finally:
+        av.logging.set_level(level)
+        av.logging.set_skip_repeated(skip_repeated)

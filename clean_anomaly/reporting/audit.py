@@ -1,0 +1,42 @@
+"""What `task=check` prints."""
+
+from collections.abc import Sequence
+
+from clean_anomaly.data.repeats import Repeat
+from clean_anomaly.data.segments import SegmentedVideo
+from clean_anomaly.data.video import Catalog
+
+
+def audit(
+    catalog: Catalog,
+    usable: Sequence[SegmentedVideo],
+    overruns: Sequence[str],
+    repeats: Sequence[Repeat],
+) -> str:
+    """Lay out the counts, and the findings that do not stop training."""
+    lines = [f"{'split':<7}{'label':<11}{'listed':>8}{'usable':>8}{'frames':>13}"]
+    for split in ("train", "test"):
+        for label, anomalous in (("normal", False), ("anomalous", True)):
+            listed = {
+                v.name for v in catalog.videos if (v.split, v.anomalous) == (split, anomalous)
+            }
+            frames = [item.frames for item in usable if item.video.name in listed]
+            lines.append(
+                f"{split:<7}{label:<11}{len(listed):>8,}{len(frames):>8,}{sum(frames):>13,}"
+            )
+    lines += ["", f"Intervals that end after their video, and do no harm: {len(overruns):,}"]
+    lines += [f"  {overrun}" for overrun in overruns]
+    lines += [
+        "",
+        f"Test videos that repeat a training video, and flatter results: {len(repeats):,}",
+    ]
+    lines += [
+        f"  {repeat.test} repeats {repeat.train} ({_closeness(repeat)})" for repeat in repeats
+    ]
+    return "\n".join(lines)
+
+
+def _closeness(repeat: Repeat) -> str:
+    return (
+        "the same file" if repeat.correlation is None else f"correlation {repeat.correlation:.2f}"
+    )
