@@ -14,5 +14,5 @@ def usable_cores() -> int:
 def has_bfloat16(device: torch.device) -> bool:
     """Tell whether bfloat16 runs natively. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        return torch.cuda.get_device_capability(device) >= (8, 0)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

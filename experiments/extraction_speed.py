@@ -2,7 +2,8 @@
 
 python experiments/extraction_speed.py VIDEO... [--c3d WEIGHTS] [--device cuda]
 
-Without --c3d the weights are generated, which does not change the speed.
+Each video is repeated to fill a minute. Without --c3d the weights are generated, which does not
+change the speed.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import cv2
 import numpy as np
 import torch
 import transformers
+from looping import repeat
 from torch import nn
 
 from clean_anomaly.backbones.backbone import Backbone
@@ -124,7 +126,7 @@ def compare(backbone: Backbone, infer: Infer, paths: list[Path], device: torch.d
     figures["in float32 (one pass) / plain loop"] = [in_float32 / r["plain loop"] for r in rounds]
     for name, values in figures.items():
         print(f"  {name:<36}{statistics.mean(values):8.2f} ± {statistics.stdev(values):.2f}")
-    cosines = torch.cosine_similarity(*map(torch.from_numpy, rows.values()))
+    cosines = torch.cosine_similarity(torch.tensor(rows["auto"]), torch.tensor(rows["float32"]))
     print(f"  {'lowest cosine to float32':<36}{cosines.min():8.5f}", flush=True)
 
 
@@ -138,12 +140,16 @@ def main() -> None:
     print(f"{device}, {torch.get_num_threads()} threads, bfloat16: {has_bfloat16(device)}")
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
+        videos = [
+            repeat(video, Path(folder, f"{number}.mp4"), seconds=60)
+            for number, video in enumerate(arguments.videos)
+        ]
         weights = arguments.c3d or Path(folder, "generated.pickle")
         if not arguments.c3d:
             torch.save(plain_c3d_layers().state_dict(), weights)
-        compare(C3DBackbone(folder, weights, 1), plain_c3d(device), arguments.videos, device)
+        compare(C3DBackbone(folder, weights, 1), plain_c3d(device), videos, device)
         xclip = XClipBackbone(folder, crops=1)
-        compare(xclip, plain_xclip(xclip.model.folder, device), arguments.videos, device)
+        compare(xclip, plain_xclip(xclip.model.folder, device), videos, device)
 
 
 if __name__ == "__main__":

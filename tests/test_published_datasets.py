@@ -84,6 +84,12 @@ def test_a_video_in_both_splits_is_refused(ucf, cache):
         read_ucf_crime(ucf, cache)
 
 
+def test_an_empty_list_is_refused(ucf, cache):
+    write(ucf / "Anomaly_Test.txt", "\n")
+    with pytest.raises(InputError, match=r"Anomaly_Test\.txt lists no videos"):
+        read_ucf_crime(ucf, cache)
+
+
 def test_lists_are_fetched_once_and_the_root_stays_untouched(root, cache, source):
     assert described(read_ucf_crime(root, cache)) == UCF_VIDEOS
     for file in source.iterdir():

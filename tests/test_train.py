@@ -118,6 +118,13 @@ def test_one_segment_and_motionless_videos_train_without_nans(cli, tmp_path):
     assert set(per_frame(run, "pseudo_labels.csv", "label")["anomalous/still"]) == {1}
 
 
+def test_a_copy_of_a_training_video_is_not_tested_in_a_hold_out(cli, tmp_path):
+    for number in range(5):
+        save(tmp_path / f"own/normal/{number}.npy", noise(3, 4, seed=number))
+        save(tmp_path / f"own/anomalous/copy{number}.npy", noise(3, 4, seed=9))
+    assert "1 of 2 test videos" in cli("dataset.root=own").output
+
+
 def test_a_file_name_does_not_become_a_spreadsheet_formula(cli, tmp_path):
     save(tmp_path / "own/normal/=1+1.npy", noise(2, 4))
     save(tmp_path / "own/anomalous/a,b.npy", noise(3, 4))

@@ -26,7 +26,7 @@ class Entry:
     @classmethod
     def of(cls, cache_dir: Path, recipe: Recipe, precision: str, content: str) -> "Entry":
         folder = f"{recipe.name}-{digest(FORMAT_VERSION, recipe.key, precision)}"
-        return cls(cache_dir / "features" / folder / f"{content[:32]}.npy")
+        return cls(cache_dir / "features" / folder / content[:2] / f"{content[:32]}.npy")
 
     @property
     def frames(self) -> int:
@@ -40,10 +40,9 @@ class Entry:
 
     def claim(self, held: ExitStack) -> bool:
         """Take the right to write until `held` closes or the process dies, if nobody has it."""
-        lock = self.file.parent / "locks" / self.file.stem
-        lock.parent.mkdir(parents=True, exist_ok=True)
+        self.file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            held.enter_context(FileLock(lock, blocking=False))
+            held.enter_context(FileLock(self.file.with_suffix(".lock"), blocking=False))
         except Timeout:
             return False
         return True

@@ -4,6 +4,7 @@ One camera's videos all look alike, so looks do not tell. A copy also changes ov
 original does. A short excerpt of a long video is not found.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ import numpy as np
 
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.progress import progress
+
+log = logging.getLogger(__name__)
 
 _STEPS = 32
 _SKETCH_WIDTH = 256
@@ -57,6 +60,15 @@ def find_repeats(videos: Sequence[SegmentedVideo]) -> list[Repeat]:
                 Repeat(item.video.name, train[row.argmax()].video.name, row.max().item())
             )
     return repeats
+
+
+def unseen(videos: Sequence[SegmentedVideo], trained_on: Sequence[str]) -> list[SegmentedVideo]:
+    """Leave out the videos whose `fingerprint` a model was trained on, under whatever name."""
+    known = set(trained_on)
+    new = [item for item in videos if item.fingerprint() not in known]
+    if left_out := len(videos) - len(new):
+        log.warning(f"{left_out:,} videos that the model was trained on are left out of the test.")
+    return new
 
 
 def _sketch(item: SegmentedVideo, projection: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

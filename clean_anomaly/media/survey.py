@@ -106,9 +106,9 @@ def _declared_size(path: Path, size: int) -> int:
             length = long_length if length == 1 else length
             if kind not in _MP4_BOXES or length == 0:  # 0 is "to the end of the file".
                 break
-            end += int(length)
+            end += length
             if (needed := end + 8 * (kind == b"moof")) > size:  # A fragment's frames follow it.
-                return needed
+                return int(needed)
     return 0
 
 

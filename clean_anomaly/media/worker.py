@@ -44,6 +44,8 @@ class Worker:
 
     def run(self, reader: Callable[[Path], Iterator[T]], path: Path) -> Generator[T, None, None]:
         """Yield what `reader(path)` yields there. The process works one item ahead."""
+        if self._process and self._process.poll() is not None:  # Killed while it had no video.
+            self._stop()
         process = self._process = self._process or _start()
         assert process.stdin
         assert process.stdout

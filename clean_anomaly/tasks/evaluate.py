@@ -7,6 +7,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from clean_anomaly.data.intervals import check_in_range, check_labelled
+from clean_anomaly.data.repeats import unseen
 from clean_anomaly.detection.checkpoint import Provenance, load_model
 from clean_anomaly.errors import InputError
 from clean_anomaly.tasks.inputs import (
@@ -43,14 +44,11 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
             f"{features.parts[0].source} gives {features.width:,} values a row, but {path} takes "
             f"{network.settings['width']:,}. Use the features that it was trained on."
         )
-    known = set(provenance.training_videos)
-    new = [item for item in test if catalog.is_split or item.fingerprint() not in known]
+    new = test if catalog.is_split else unseen(test, provenance.training_videos)
     if not new:
         raise InputError(
             f"{path} was trained on all of {catalog.source}. Evaluate on other videos."
         )
-    if len(new) < len(test):
-        log.warning(f"{len(test) - len(new):,} videos that the model was trained on are left out.")
     check_labelled([item.video for item in new], catalog.frame_labels)
     check_in_range(new, catalog.frame_labels)
     dataset = HydraConfig.get().runtime.choices["dataset"]

@@ -12,6 +12,7 @@ from omegaconf import DictConfig
 from pytorch_lightning import Trainer, seed_everything
 
 from clean_anomaly.data.batches import StepBatches, TrainingData
+from clean_anomaly.data.repeats import unseen
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.splits import check_both_classes
 from clean_anomaly.detection.checkpoint import Provenance, save_model
@@ -39,7 +40,8 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
         raise InputError(
             "This version trains on one device. Set trainer.devices=1; task=extract takes more."
         )
-    catalog = with_split(cfg, read_catalog(cfg))
+    listed = read_catalog(cfg)
+    catalog = with_split(cfg, listed)
     check_both_classes(catalog.videos, catalog.source)
     source = feature_source(cfg, catalog)
     loaded = load_videos(cfg, catalog, catalog.videos, source, extraction_resources(cfg, trainer))
@@ -58,6 +60,8 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
         feature_folders=source.folder_names,
         training_videos=[item.fingerprint() for item in train],
     )
+    if not listed.is_split:  # A hold-out of our making must not test on a copy.
+        test = unseen(test, provenance.training_videos)
     save_model(run_dir / "model.ckpt", network, provenance)
     labels = [
         label_video(network, item.features, module.clusterer).astype(int)

@@ -72,6 +72,8 @@ def read_lists(*files: Path) -> list[list[tuple[Line, Path, list[str]]]]:
                 )
             seen[stem(path)] = line
             lists[-1].append((line, path, rest))
+        if not lists[-1]:
+            raise InputError(f"{file} lists no videos. Restore it, or remove it.")
     return lists
 
 
