@@ -139,10 +139,18 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 
 def test_sqrt_scaling_keeps_signs_and_counts_each_video_once():
-    scaler, features = Scaler(1), tensor([[16.0], [-4]])
+    scaler, features = Scaler(1, "sqrt"), tensor([[16.0], [-4]])
     scaler.fit([tensor([[-1.0]]).repeat(100, 1), tensor([[9.0]])])  # Roots: mean 1, spread 2.
     assert scaler(features)[:, 0].tolist() == pytest.approx([20 * 1.5, 20 * -1.5])
     assert features[:, 0].tolist() == [16, -4]
+
+
+def test_sphere_scaling_keeps_each_row_s_direction_and_sets_its_length():
+    features, sphere, sqrt = torch.randn(60, 8), Scaler(8, "sphere"), Scaler(8, "sqrt")
+    for scaler in (sphere, sqrt):
+        scaler.fit(features.split(20))
+    expected = 20 * torch.nn.functional.normalize(sqrt(features * 50))
+    torch.testing.assert_close(sphere(features * 50), expected)
 
 
 def test_standard_scaling_gives_mean_zero_and_variance_one():
@@ -158,7 +166,7 @@ def test_a_dimension_that_never_varied_is_not_blown_up():
     assert scaler(torch.ones(1, 4))[0].tolist() == pytest.approx([0.5, 10, 10, 10])
 
 
-@pytest.mark.parametrize("kind", ["sqrt", "standard", "none"])
+@pytest.mark.parametrize("kind", ["sphere", "sqrt", "standard", "none"])
 def test_scaling_survives_features_that_are_all_zero(kind):
     scaler = Scaler(3, kind)
     scaler.fit([torch.zeros(4, 3)])

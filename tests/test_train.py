@@ -97,7 +97,7 @@ def test_changed_test_labels_leave_the_scores_and_the_model_unchanged(cli, data,
         assert (after.folder / name).read_bytes() == (before.folder / name).read_bytes()
 
 
-@pytest.mark.parametrize("scaling", ["sqrt", "standard"])
+@pytest.mark.parametrize("scaling", ["sphere", "standard"])
 def test_test_features_do_not_reach_the_model(cli, data, tmp_path, scaling):
     before = cli(*data, f"scaling={scaling}")
     save(tmp_path / "features/v15.npy", np.load(tmp_path / "features/v15.npy") * 100)

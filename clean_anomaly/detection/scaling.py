@@ -6,9 +6,10 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-Scaling = Literal["sqrt", "standard", "none"]
+Scaling = Literal["sqrt", "sphere", "standard", "none"]
 
-_SQRT_LENGTH = 20
+_ROW_LENGTH = 20
+_SHORTEST_ROW = 1  # A row nearer to the mean than this has little but rounding to show.
 _SPREAD_FLOOR = 0.1
 
 
@@ -19,7 +20,8 @@ class Scaler(nn.Module):
         width: The number of values in a row.
         kind: `standard` gives each dimension mean 0 and variance 1. `sqrt` first takes signed
             square roots, and afterwards scales rows to a length of about 20 whatever their
-            width. `none` leaves features as they are stored.
+            width. `sphere` is `sqrt` with every row at exactly that length. `none` leaves features
+            as they are stored.
     """
 
     scale: Tensor
@@ -34,7 +36,12 @@ class Scaler(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         if self.kind == "none":
             return features
-        return self._fresh(features).mul_(self.scale).add_(self.offset)
+        rows = self._fresh(features)
+        torch.addcmul(self.offset, rows, self.scale, out=rows)
+        if self.kind == "sphere":
+            lengths = torch.linalg.vector_norm(rows, dim=-1, keepdim=True)
+            rows.mul_(_ROW_LENGTH / lengths.clamp_min(_SHORTEST_ROW))
+        return rows
 
     def fit(self, videos: Iterable[Tensor]) -> None:
         """Fit to each video's (segments, width) features. Videos count equally, as in the loss."""
@@ -45,15 +52,16 @@ class Scaler(nn.Module):
             variance += 1
         # A dimension that hardly varied in training must not drown the others when it does.
         spread = variance.sqrt().clamp_min(_SPREAD_FLOOR * variance.mean().sqrt())
-        gain = _SQRT_LENGTH / len(spread) ** 0.5 if self.kind == "sqrt" else 1
+        gain = 1 if self.kind == "standard" else _ROW_LENGTH / len(spread) ** 0.5
         self.scale.copy_(gain / spread)
         self.offset.copy_(-mean * gain / spread)
 
     def _fresh(self, features: Tensor) -> Tensor:
         """Give a tensor that may be changed in place."""
-        if self.kind == "sqrt":
-            return features.abs().sqrt_().copysign_(features)
-        return features.clone()
+        if self.kind == "standard":
+            return features.clone()
+        # x / √|x| is the signed root, and on a CPU several times faster than by way of `sqrt`.
+        return features.abs().clamp_min_(torch.finfo().tiny).rsqrt_().mul_(features)
 
 
 def _moments(videos: Iterable[Tensor]) -> tuple[Tensor, Tensor]:

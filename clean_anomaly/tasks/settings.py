@@ -27,7 +27,7 @@ _AMOUNT: Rule = "a number from 0", lambda v: isinstance(v, int | float) and v >=
 _RULES: dict[str, Rule] = {
     "task": _one_of("train", "evaluate", "extract", "check"),
     "seed": _whole(0),
-    "scaling": _one_of("sqrt", "standard", "none"),
+    "scaling": _one_of("sqrt", "sphere", "standard", "none"),
     "dataset.missing": _one_of("error", "skip"),
     "dataset.pooled": ("true, false or null", lambda value: isinstance(value, bool | None)),
     "dataset.holdout": _SHARE,

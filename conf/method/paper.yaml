@@ -4,7 +4,7 @@ defaults:
   - /loss: full
   - _self_
 
-scaling: sqrt # or standard, none
+scaling: sqrt # or sphere, standard, none
 
 network:
   _target_: clean_anomaly.detection.network.FCNetwork
@@ -18,4 +18,4 @@ training:
   warmup_steps: 500
 
 trainer:
-  max_steps: 5000
+  max_steps: 4000
