@@ -45,6 +45,8 @@ def _run(cfg: DictConfig) -> None:
 def main() -> None:
     sys.argv[1:] = quote_paths(sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises a config's errors, and prints none.
+    if sys.platform == "linux":  # Huge pages for torch's large tensors, which saves page faults.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     with _one_message():
         _run()
 

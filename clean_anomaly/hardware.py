@@ -1,6 +1,8 @@
-"""What the machine can do."""
+"""What the machine can do, and how to get it."""
 
+import ctypes
 import os
+import platform
 import sys
 
 import torch
@@ -9,6 +11,19 @@ import torch
 def usable_cores() -> int:
     """Count the cores that this process may run on, which on a cluster is not all of them."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def keep_freed_memory() -> None:
+    """Let the process reuse a step's buffers, up to 512 MB.
+
+    glibc otherwise hands them back after each step, and a CPU step then spends much of its time
+    in page faults.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 512 << 20)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -121,12 +121,17 @@ class _C3D(nn.Module):
     def forward(self, clips: Tensor) -> Tensor:
         """Turn (n, 16, 112, 112, 3) RGB bytes into (n, 4096)."""
         layers = self.layers
-        x: Tensor = (clips.flip(-1) if self.bgr else clips) - self.mean
-        x = x.permute(0, 4, 1, 2, 3)  # Channels stay last in memory.
-        # Pooling before the ReLU gives the same values from less work.
-        x = max_pool3d(layers["conv1"](x), (1, 2, 2)).relu_()
-        x = max_pool3d(layers["conv2"](x), 2).relu_()
+        # A clip's first activations take 25 MB. On a CPU, more at once only cost page faults.
+        parts = torch.split(clips, 1 if clips.is_cpu else len(clips))
+        x = torch.cat([self._first_layers(part) for part in parts])
         x = max_pool3d(layers["conv3b"](layers["conv3a"](x).relu_()), 2).relu_()
         x = max_pool3d(layers["conv4b"](layers["conv4a"](x).relu_()), 2).relu_()
         x = max_pool3d(layers["conv5b"](layers["conv5a"](x).relu_()), 2, padding=(0, 1, 1)).relu_()
         return torch.relu(layers["fc6"](x.flatten(1)))
+
+    def _first_layers(self, clips: Tensor) -> Tensor:
+        x = (clips.flip(-1) if self.bgr else clips) - self.mean
+        x = x.permute(0, 4, 1, 2, 3)  # Channels stay last in memory.
+        # Pooling before the ReLU gives the same values from less work.
+        x = max_pool3d(self.layers["conv1"](x), (1, 2, 2)).relu_()
+        return max_pool3d(self.layers["conv2"](x), 2).relu_()

@@ -19,6 +19,7 @@ from clean_anomaly.detection.checkpoint import Provenance, save_model
 from clean_anomaly.detection.inference import label_video
 from clean_anomaly.detection.module import DetectorModule
 from clean_anomaly.errors import InputError
+from clean_anomaly.hardware import keep_freed_memory
 from clean_anomaly.progress import progress
 from clean_anomaly.reporting.files import write_segments
 from clean_anomaly.tasks.inputs import (
@@ -80,6 +81,7 @@ def _fit(cfg: DictConfig, trainer: Trainer, train: Sequence[SegmentedVideo]) -> 
         f"Training on {len(train):,} videos ({sum(anomalous):,} anomalous) for "
         f"{trainer.max_steps:,} steps, on {trainer.strategy.root_device} in {trainer.precision}."
     )
+    keep_freed_memory()
     seed_everything(cfg.seed, verbose=False)
     network = instantiate(cfg.network, width=features[0].width, scaling=cfg.scaling)
     rows = (torch.from_numpy(video.read()) for video in progress(features, "Fitting the scaling"))
