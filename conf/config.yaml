@@ -24,7 +24,7 @@ backbone: # backbone=[xclip,motion] joins several.
 extraction:
   precision: auto # 16 bits where the hardware has them; or float32.
   workers: null # Decoding processes. null is one a core, up to eight a device.
-  batch_size: null # Clips times crops. null is 4 on a CPU and 32 on a GPU.
+  batch_size: null # Clips times crops. null is 2 on a CPU core and 32 on a GPU.
   deadline_s: 120 # A decoder that gives nothing for this long counts as hung.
 
 training:

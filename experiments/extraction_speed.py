@@ -33,7 +33,7 @@ from clean_anomaly.data.video import Video
 from clean_anomaly.hardware import has_bfloat16
 
 ROUNDS = 3
-SAMPLE_CLIPS = 48  # The two loops have no start-up to pay, so a sample gives their speed.
+SAMPLE_CLIPS = 32  # The two loops have no start-up to pay, so a sample gives their speed.
 
 Infer = Callable[[np.ndarray], object]
 
@@ -93,6 +93,7 @@ def speed(work: Callable[[], int]) -> float:
     return work() / (time.perf_counter() - start)
 
 
+@torch.no_grad()
 def compare(backbone: Backbone, infer: Infer, paths: list[Path], device: torch.device) -> None:
     videos = [Video(str(path), path, anomalous=False) for path in paths]
     rows: dict[Precision, np.ndarray] = {}
@@ -111,12 +112,13 @@ def compare(backbone: Backbone, infer: Infer, paths: list[Path], device: torch.d
     ready = next(prepare_video(paths[0], [backbone.preparation()], SAMPLE_CLIPS, 1)).inputs[0]
     works: dict[str, Callable[[], int]] = {
         "plain loop": partial(plain_loop, infer, paths[0]),
-        "backbone alone": lambda: len(encoder(ready)),
+        "backbone alone": lambda: sum(len(encoder(ready)) for _ in range(3)),
+        "extraction": partial(extract, "auto"),
     }
-    for work in works.values():  # Warm up.
-        work()
-    works["extraction"] = partial(extract, "auto")
-    rounds = [{name: speed(work) for name, work in works.items()} for _ in range(ROUNDS)]
+    with encoder:
+        infer(np.zeros((16, 240, 320, 3), np.uint8))  # Warm up.
+        encoder(ready)
+        rounds = [{name: speed(work) for name, work in works.items()} for _ in range(ROUNDS)]
     in_float32 = speed(partial(extract, "float32"))
 
     print(f"{backbone.recipe.name}, {len(rows['auto']):,} clips, mean ± sd of {ROUNDS} rounds")

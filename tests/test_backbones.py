@@ -38,8 +38,8 @@ def clip():
 
 
 def features(backbone, clip, precision="float32", device="cpu"):
-    encoder = Encoder(backbone.network(), torch.device(device), precision, batch_size=4)
-    return encoder(backbone.preparation()(clip)[None])[0]
+    with Encoder(backbone.network(), torch.device(device), precision, batch_size=4) as encoder:
+        return encoder(backbone.preparation()(clip)[None])[0]
 
 
 def cosine(a, b):

@@ -150,6 +150,13 @@ def test_a_folder_gives_its_frames_in_numeric_order(tmp_path, name):
     assert numbers(numbered_folder(tmp_path / "caméra 1", 12, name)) == [*range(12)]
 
 
+def test_two_sequences_in_one_folder_are_not_interleaved(tmp_path):
+    numbered_folder(tmp_path, 3, "frame{}.jpg")
+    numbered_folder(tmp_path, 3, "mask{:02d}.png")
+    with pytest.raises(InputError, match="has a frame twice"):
+        open_frames(tmp_path)
+
+
 def test_a_folder_gives_rgb(tmp_path):
     cv2.imwrite(tmp_path / "1.png", np.full((4, 4, 3), (1, 2, 3), np.uint8))
     assert next(open_frames(tmp_path).images)[0, 0].tolist() == [3, 2, 1]

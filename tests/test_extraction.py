@@ -111,9 +111,11 @@ def test_a_joined_backbone_adds_its_columns_to_each_crop(
 
 def test_each_device_gets_a_copy_of_the_network(tmp_path, cache, dinov2_folder):
     videos, backbones = videos_of(tmp_path, 70, 80, 90), [Dinov2Backbone(cache, dinov2_folder)]
+    threads = torch.get_num_threads()
     two = Resources([torch.device("cpu", 0), torch.device("cpu", 1)])
     spread = extract_features(videos, backbones, cache, two)
     alone = extract_features(videos, backbones, tmp_path / "other", Resources(workers=1))
+    assert torch.get_num_threads() == threads
     for first, second in zip(spread, alone, strict=True):
         np.testing.assert_array_equal(first.features.read(), second.features.read())
 

@@ -1,10 +1,11 @@
-"""Fills the cache: processes decode, while a thread for each device runs the networks.
+"""Fills the cache: processes decode, while the devices run the networks.
 
 Each video is claimed in the cache before it is read. So the ranks of a cluster job, and jobs
 that know nothing of each other, share the work with no messages between them.
 """
 
 import logging
+import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +18,10 @@ from queue import SimpleQueue
 
 import numpy as np
 import torch
-from torch import nn
 
 from clean_anomaly.backbones.backbone import Backbone
 from clean_anomaly.backbones.cache import Entry
-from clean_anomaly.backbones.encoder import Encoder, Precision
+from clean_anomaly.backbones.encoder import Encoder, Precision, streams
 from clean_anomaly.backbones.meter import Meter
 from clean_anomaly.backbones.preparation import prepare_video
 from clean_anomaly.digests import stamp
@@ -32,6 +32,10 @@ from clean_anomaly.media.worker import DEADLINE_S, Worker
 log = logging.getLogger(__name__)
 
 _MOST_WORKERS_A_DEVICE = 8
+_MOST_CLIPS_AT_ONCE = 32  # From a decoding process, so that it answers well within its deadline.
+
+_Encoders = list[Encoder | None]
+"""One device's encoder for each backbone that has a network."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Resources:
 
     @property
     def network_batch(self) -> int:
-        return self.batch_size or (4 if self.devices[0].type == "cpu" else 32)
+        return self.batch_size or (2 if self.devices[0].type == "cpu" else 32)
 
 
 @dataclass(frozen=True)
@@ -89,18 +93,6 @@ def fill_cache(
     return pipeline.failures
 
 
-class _Device:
-    """The networks on one device. They run in one thread, which keeps its kernels and caches."""
-
-    def __init__(self, networks: Sequence[nn.Module | None], encoder: partial[Encoder]) -> None:
-        self.thread = ThreadPoolExecutor(1)
-        self._encoders = [None if network is None else encoder(network) for network in networks]
-
-    def encode(self, backbone: int, inputs: np.ndarray) -> np.ndarray:
-        encoder = self._encoders[backbone]
-        return inputs if encoder is None else self.thread.submit(encoder, inputs).result()
-
-
 class _Pipeline:
     """Lanes that each take one video at a time from a decoding process to a device."""
 
@@ -117,28 +109,29 @@ class _Pipeline:
         cores, places = usable_cores(), resources.devices
         batch_size = resources.network_batch
         crops = max(r.crops if isinstance(r.crops, int) else 1 for r in self._recipes)
-        self._batch_clips = max(1, batch_size // crops)
+        appetite = min(batch_size * streams(places[0]), _MOST_CLIPS_AT_ONCE)
+        self._batch_clips = math.ceil(max(batch_size, appetite) / crops)
         workers = resources.workers or min(cores, _MOST_WORKERS_A_DEVICE * len(places))
         lanes = min(max(workers, len(places)), len(jobs))
         self._threads = max(1, min(cores // lanes, 8))
 
         networks = [backbone.network() for backbone in backbones]
         places = list(dict.fromkeys(places))[:lanes]  # Lightning lists the one CPU many times.
-        encoder = partial(Encoder, precision=resources.precision, batch_size=batch_size)
-        devices = [
-            _Device(
-                networks if place == places[-1] else deepcopy(networks),
-                partial(encoder, device=place),
-            )
-            for place in places
-        ]
+        devices: list[_Encoders] = [[] for _ in places]
+        for place, encoders in zip(places, devices, strict=True):
+            for network in networks if place == places[-1] else deepcopy(networks):
+                encoders.append(
+                    None
+                    if network is None
+                    else stack.enter_context(
+                        Encoder(network, place, resources.precision, batch_size)
+                    )
+                )
         # On leaving, the workers end first, which frees every lane that waits for one.
         self.meter = stack.enter_context(closing(Meter({job.path: job.size for job in jobs})))
-        for device in devices:
-            stack.enter_context(device.thread)
         self._pool = ThreadPoolExecutor(lanes)
         stack.callback(self._pool.shutdown, cancel_futures=True)
-        self._free: SimpleQueue[tuple[Worker, _Device]] = SimpleQueue()
+        self._free: SimpleQueue[tuple[Worker, _Encoders]] = SimpleQueue()
         for lane in range(lanes):
             worker = stack.enter_context(Worker(resources.deadline_s))
             self._free.put((worker, devices[lane % len(devices)]))
@@ -162,7 +155,7 @@ class _Pipeline:
             self.meter.finish(job.path)
             return True
 
-    def _extract(self, job: Job, lacking: list[int], worker: Worker, device: _Device) -> None:
+    def _extract(self, job: Job, lacking: list[int], worker: Worker, encoders: _Encoders) -> None:
         reader = partial(
             prepare_video,
             preparations=[self._preparations[number] for number in lacking],
@@ -173,7 +166,7 @@ class _Pipeline:
             appends = [stack.enter_context(job.entries[number].writing()) for number in lacking]
             for batch in stack.enter_context(closing(worker.run(reader, job.path))):
                 for number, inputs, append in zip(lacking, batch.inputs, appends, strict=True):
-                    rows = device.encode(number, inputs)
+                    rows = encoder(inputs) if (encoder := encoders[number]) else inputs
                     if not np.isfinite(rows).all():
                         raise InputError(
                             f"{job.path} gives NaN or infinite {self._recipes[number].name} "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.files import frame_files
+from clean_anomaly.media.files import frame_files, frame_place
 from clean_anomaly.media.survey import open_container, survey, video_stream
 
 
@@ -33,6 +34,9 @@ def open_frames(path: Path, threads: int = 1) -> Frames:
         files = frame_files(path)
         if not files:
             raise InputError(f"{path} holds no numbered frames.")
+        for first, second in pairwise(files):
+            if frame_place(first) == frame_place(second):
+                raise InputError(f"{path} has a frame twice: {first.name} and {second.name}.")
         return Frames(len(files), True, _read_images(files))
     found = survey(path)
     if found.suits_decord:

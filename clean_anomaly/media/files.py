@@ -50,7 +50,12 @@ def find_videos(root: Path) -> list[Path]:
 def frame_files(folder: Path) -> list[Path]:
     """List a folder's frames in numeric order, so that `9.jpg` comes before `10.jpg`."""
     frames = (path for path in folder.iterdir() if _visible(path.name) and _is_frame(path.name))
-    return sorted(frames, key=lambda path: [*map(int, re.findall(r"\d+", path.stem))])
+    return sorted(frames, key=frame_place)
+
+
+def frame_place(frame: Path) -> list[int]:
+    """Give the numbers in a frame's name."""
+    return [*map(int, re.findall(r"\d+", frame.stem))]
 
 
 def files_of(path: Path) -> list[Path]:
