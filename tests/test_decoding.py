@@ -9,10 +9,18 @@ import pytest
 from samples import frame_number, noise, numbered_folder, numbered_frame, numbered_video, write
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.media import decode
 from clean_anomaly.media.clips import clips
 from clean_anomaly.media.decode import count_frames, open_frames
 
 QUIET = {"libx265": {"x265-params": "log-level=none"}, "libvpx-vp9": {"deadline": "realtime"}}
+
+
+@pytest.fixture(autouse=True, params=["short", "long"])
+def length(request, monkeypatch):
+    """Long videos go to another decoder."""
+    if request.param == "long":
+        monkeypatch.setattr(decode, "_MOST_BYTES_FOR_DECORD", 0)
 
 
 def encode(path, codec, images, *, pixels=None, times=None, rotation=0, sound=False, **options):

@@ -32,7 +32,7 @@ class HubModel:
 
     def __init__(self, name: str, weights: str | Path, cache_dir: str | Path) -> None:
         self.name = name
-        self._way_out = f"Set backbone.{name}.weights to the hub name or folder of a {name} model."
+        self._way_out = f"Set backbone.{name}.weights to such a model's hub name or folder."
         self.folder = Path(weights).expanduser()
         if self.folder.is_dir():
             self._origin = self.folder.resolve().name
@@ -52,7 +52,9 @@ class HubModel:
         with self._loading() as transformers:
             config = transformers.AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
         if not config.model_type.startswith(self.name):
-            raise InputError(f"{self._origin} is a {config.model_type} model. {self._way_out}")
+            raise InputError(
+                f"{self._origin} is a {config.model_type} model, not {self.name}. {self._way_out}"
+            )
         return config
 
     def framing(self, frames: int, crops: Crops) -> Framing:

@@ -13,6 +13,10 @@ from clean_anomaly.errors import InputError
 from clean_anomaly.media.files import frame_files, frame_place
 from clean_anomaly.media.survey import open_container, survey, video_stream
 
+# decord decodes ahead of a slow reader without limit, and so may hold a whole video in memory.
+_MOST_BYTES_FOR_DECORD = 256 << 20
+_EMPTY_PACKETS = 2  # A codec's delay can leave the first or last ones without a frame.
+
 
 @dataclass(frozen=True)
 class Frames:
@@ -39,9 +43,11 @@ def open_frames(path: Path, threads: int = 1) -> Frames:
                 raise InputError(f"{path} has a frame twice: {first.name} and {second.name}.")
         return Frames(len(files), True, _read_images(files))
     found = survey(path)
-    if found.suits_decord:
+    # Of an irregular file, decord can lose the first frames or count hidden ones, with no error.
+    if found.regular and found.packets * found.frame_bytes <= _MOST_BYTES_FOR_DECORD:
         return Frames(found.packets, True, _decode_with_decord(path, found.packets, threads))
-    return Frames(found.packets, False, _decode_with_av(path, threads))
+    fewest = found.packets - _EMPTY_PACKETS if found.regular else 1
+    return Frames(found.packets, found.regular, _decode_with_av(path, max(fewest, 1), threads))
 
 
 def count_frames(path: Path) -> Iterator[int]:
@@ -71,13 +77,11 @@ def _decode_with_decord(path: Path, count: int, threads: int) -> Iterator[np.nda
         raise _undecodable(path, done) from error
 
 
-def _decode_with_av(path: Path, threads: int) -> Iterator[np.ndarray]:
+def _decode_with_av(path: Path, fewest: int, threads: int) -> Iterator[np.ndarray]:
     done, size = 0, None
     try:
         with open_container(path) as container:
             stream = video_stream(container, path)
-            if stream.codec_context is None:
-                raise _undecodable(path, 0)
             stream.thread_count = threads
             for frame in container.decode(stream):
                 size = size or (frame.width, frame.height)  # A stream may change its size.
@@ -86,8 +90,8 @@ def _decode_with_av(path: Path, threads: int) -> Iterator[np.ndarray]:
                 done += 1
     except av.FFmpegError as error:
         raise _undecodable(path, done) from error
-    if done == 0:
-        raise _undecodable(path, 0)
+    if done < fewest:
+        raise _undecodable(path, done)
 
 
 def _undecodable(path: Path, done: int) -> InputError:

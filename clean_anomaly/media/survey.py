@@ -26,13 +26,13 @@ class Survey:
 
     Attributes:
         packets: The number of stored frames.
-        suits_decord: Whether each is shown, and can be found again. decord can lose the first
-            frames of a stream without an index, counts frames that a trimmed file hides, and does
-            not open a file that states no duration, such as a browser's recording.
+        frame_bytes: The size of one frame, decoded to RGB.
+        regular: Whether the file has an index and a duration, and shows every stored frame.
     """
 
     packets: int
-    suits_decord: bool
+    frame_bytes: int
+    regular: bool
 
 
 def survey(path: Path) -> Survey:
@@ -72,7 +72,7 @@ def _read_packets(container: InputContainer, path: Path) -> Survey:
     if container.format.name == "avi" and stream.time_base:
         # FFmpeg shortens a cut-off AVI's duration to fit the file, but keeps its frame count.
         declared = float(stream.frames * stream.time_base)
-    suits_decord = declared > 0 and container.format.name not in ("mpegts", "mpeg")
+    regular = declared > 0 and container.format.name not in ("mpegts", "mpeg")
     packets, start, reached = 0, 0, 0.0
     for packet in container.demux():
         time = packet.dts if packet.pts is None else packet.pts
@@ -81,14 +81,16 @@ def _read_packets(container: InputContainer, path: Path) -> Survey:
         if packet.size and packet.stream.index == stream.index:
             if packets == 0:
                 start = time or 0
-                suits_decord &= packet.is_keyframe
-            suits_decord &= not packet.is_discard and (time or 0) >= start
+                regular &= packet.is_keyframe
+            regular &= not packet.is_discard and (time or 0) >= start
             packets += 1
     if reached < declared - _DURATION_SLACK_S:
         raise InputError(f"{path} is cut off: it holds {reached:.1f} s of {declared:.1f} s.")
     if packets == 0:
         raise InputError(f"{path} holds no frames.")
-    return Survey(packets, suits_decord)
+    if stream.codec_context is None:
+        raise InputError(f"{path} cannot be decoded: it is damaged, or its codec is unknown.")
+    return Survey(packets, 3 * stream.width * stream.height, regular)
 
 
 def _declared_size(path: Path, size: int) -> int:

@@ -48,11 +48,15 @@ _RULES: dict[str, Rule] = {
 
 
 def check_settings(cfg: DictConfig) -> None:
-    refuse(
-        [
-            f"{key}={value} is not {wanted}."
-            for key, (wanted, holds) in _RULES.items()
-            if not holds(value := OmegaConf.select(cfg, key))
-        ],
-        "Correct the setting. --help lists the defaults.",
-    )
+    problems = [
+        f"{key}={value} is not {wanted}."
+        for key, (wanted, holds) in _RULES.items()
+        if not holds(value := OmegaConf.select(cfg, key))
+    ]
+    # Hydra advises +backbone.weights= to whoever leaves out the name, and nothing would read it.
+    problems += [
+        f"backbone.{key} does not say which backbone it is for, as backbone.xclip.weights does."
+        for key, node in cfg.backbone.items()
+        if key != "crops" and not isinstance(node, DictConfig)
+    ]
+    refuse(problems, "Correct the setting. --help lists the defaults.")
