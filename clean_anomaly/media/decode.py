@@ -24,7 +24,7 @@ class Frames:
 
     Attributes:
         stored: The number of frames in the file.
-        all_shown: Whether `images` is known to give that many. It never gives a frame twice.
+        all_shown: Whether `images` gives that many, but for `_EMPTY_PACKETS`. None comes twice.
     """
 
     stored: int
