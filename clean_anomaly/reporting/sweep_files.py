@@ -49,7 +49,7 @@ def markdown(table: SweepTable) -> str:
                 line.append(f"{100 * paper:.2f}" if paper else "")
         lines.append(_line(line))
 
-    lines += ["", "Metrics are percentages, as the mean ± standard deviation over seeds."]
+    lines += ["", "Mean ± standard deviation over seeds. Shares and areas are percentages."]
     if compared:
         lines.append(
             "*From full* is the mean difference from `loss=full` at the same seed, with its 95% "

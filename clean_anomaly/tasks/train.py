@@ -1,8 +1,11 @@
 """`task=train`: extract what is missing, train for a fixed number of steps, test and report."""
 
 import logging
+import time
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +18,6 @@ from clean_anomaly.detection.checkpoint import Provenance, save_model
 from clean_anomaly.detection.inference import label_video
 from clean_anomaly.detection.module import DetectorModule
 from clean_anomaly.evaluation.labels import label_quality
-from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.reporting.files import write_metrics, write_segments
 from clean_anomaly.reporting.summary import label_summary
 from clean_anomaly.tasks.fit import LAST, fit
@@ -35,7 +37,7 @@ from clean_anomaly.tasks.trainer import build_trainer
 log = logging.getLogger(__name__)
 
 
-def run(cfg: DictConfig, run_dir: Path) -> Metrics | None:
+def run(cfg: DictConfig, run_dir: Path) -> dict[str, Any] | None:
     trainer = build_trainer(cfg)
     listed = read_catalog(cfg)
     catalog = with_split(cfg, listed)
@@ -60,7 +62,9 @@ def run(cfg: DictConfig, run_dir: Path) -> Metrics | None:
         test = unseen(test, provenance.training_videos)
     connect(trainer, loaded)
     with logging_to(cfg, trainer, run_dir) as tracked:
+        started = time.monotonic()
         module = fit(cfg, trainer, train, provenance, run_dir)
+        training_s = None if cfg.resume else time.monotonic() - started
         network = module.network.to(trainer.strategy.root_device)
         if trainer.is_global_zero:
             save_model(run_dir / "model.ckpt", network, provenance)
@@ -75,7 +79,8 @@ def run(cfg: DictConfig, run_dir: Path) -> Metrics | None:
         )
     if trainer.is_global_zero:
         (run_dir / LAST).unlink(missing_ok=True)
-    return metrics
+    # The time goes to job.json and a sweep's table. metrics.json has only what a seed repeats.
+    return asdict(metrics) | {"training_s": training_s} if metrics else None
 
 
 def _labels(module: DetectorModule, seed: int, item: SegmentedVideo) -> np.ndarray:
