@@ -2,18 +2,33 @@ defaults:
   - _self_
   - dataset: folder
   - backbone: xclip
-  - method: paper
+  - method: best
   - clusterer: batched
   - violence: paper
   - logger: wandb
 
-task: train # or evaluate, extract, check, violence, predict, dashboard
-checkpoint: null # The model.ckpt for task=evaluate and task=predict.
-input: null # The video or folder for task=predict.
+task: train # or evaluate, predict, watch, export, extract, check, violence, dashboard
+checkpoint: null # The model.ckpt to evaluate, predict with, watch with or export.
+input: null # Videos or feature files for task=predict; a stream, camera or file for task=watch.
+false_alarms: null # The marks that a report saved, or a list of such files, to train on as normal.
+fps: null # For feature files and folders of frames. null: the dataset's, the model's, or 25.
 resume: null # The folder of a run or a sweep to go on with.
 seed: 0
 smoothing: null # Average scores over this odd number of segments. null: the model's own.
 cache_dir: ${oc.env:XDG_CACHE_HOME,'~/.cache'}/clean_anomaly
+
+alarms: # A model keeps these. null is its own value, or in training the one in brackets.
+  false_rate: null # The share of normal video's time that may lie inside events (0.01).
+  threshold: null # A score that takes the place of the one for false_rate.
+  gap_s: null # Events less than this apart become one (2).
+  shortest_s: null # Shorter events are dropped (1).
+  folds: 3 # The extra models that training fits to set the threshold. 0 skips them.
+
+watch:
+  context: 256 # How many of the latest segments the network sees.
+  lag_s: 10 # Live video that has waited longer than this is skipped.
+  timeout_s: 10 # A stream that sends nothing for this long has dropped.
+  paced: true # false reads a file as fast as it can.
 
 dataset:
   root: ${oc.env:CLEAN_ANOMALY_DATA,data}/${hydra:runtime.choices.dataset}
@@ -84,4 +99,6 @@ hydra:
         clean-anomaly task=check dataset=folder dataset.root=DIR
         clean-anomaly task=evaluate checkpoint=RUN/model.ckpt dataset=folder dataset.root=DIR
         clean-anomaly task=violence dataset=folder dataset.root=DIR
-        clean-anomaly task=predict checkpoint=RUN/model.ckpt input=FILM
+        clean-anomaly task=predict checkpoint=RUN/model.ckpt input=VIDEO_OR_FOLDER
+        clean-anomaly task=watch checkpoint=RUN/model.ckpt input=rtsp://HOST/PATH
+        clean-anomaly task=export checkpoint=RUN/model.ckpt

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SHORT = ["trainer.max_steps=12", "trainer.accelerator=cpu", "logger=csv"]
+SHORT = ["method=paper", "trainer.max_steps=12", "trainer.accelerator=cpu", "logger=csv"]
 
 
 def start(*arguments, before=(), **environment):

@@ -6,15 +6,17 @@ import sys
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 import torch
-from commands import SHORT
+from commands import SHORT, finish, start
 from hypothesis import settings
 from models import c3d_weights, tiny_dinov2, tiny_xclip
 
 from clean_anomaly import fetch
 from clean_anomaly.__main__ import main
+from clean_anomaly.data.datasets.synthetic import render_synthetic
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -76,6 +78,33 @@ def xclip_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def dinov2_folder(tmp_path_factory):
     return tiny_dinov2(tmp_path_factory.mktemp("dinov2"))
+
+
+@pytest.fixture(scope="session")
+def footage(tmp_path_factory):
+    """Rendered videos, a `model` that has learnt them, and a test `video` with its `interval`."""
+    folder = tmp_path_factory.mktemp("footage")
+    catalog = render_synthetic(folder, train_videos=8, test_videos=4)
+    lines = [
+        f"{v.path},{v.anomalous},{v.split},{' '.join(f'{a}-{b}' for a, b in v.intervals)},Running"
+        for v in catalog.videos
+    ]
+    (folder / "videos.csv").write_text("\n".join(["path,label,split,intervals,class", *lines]))
+    training = ["dataset=manifest", f"dataset.path={folder}/videos.csv", "backbone=motion"]
+    training += [
+        f"cache_dir={folder}/cache",
+        "trainer.max_steps=200",
+        "training.learning_rate=1e-3",
+    ]
+    finish(start(*SHORT, *training, f"hydra.run.dir={folder}/run"))
+    video = catalog.videos[-1]
+    return SimpleNamespace(
+        root=catalog.source,
+        training=training,
+        model=folder / "run/model.ckpt",
+        video=video.path,
+        interval=video.intervals[0],
+    )
 
 
 class Run:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from clean_anomaly.evaluation.events import find_events
+from clean_anomaly.evaluation.events import EventRule
 from clean_anomaly.evaluation.ranking import average_precision, measure_runs, top_average_precision
 from clean_anomaly.evaluation.smoothing import smooth
 
@@ -61,5 +61,5 @@ def test_smoothing_averages_the_neighbours_that_exist(scores, window, expected):
 
 def test_events_join_neighbours_above_the_threshold():
     scores, seconds = np.array([0.6, 0.9, 0.5, 0.1, 0.7]), np.array([0, 1, 3, 4, 8, 9.5])
-    assert find_events(scores, seconds, 0.5) == [(0, 3, 0.9), (8, 9.5, 0.7)]
-    assert find_events(scores, seconds, 0.95) == []
+    assert EventRule(0.5).find(scores, seconds) == [(0, 3, 0.9), (8, 9.5, 0.7)]
+    assert EventRule(0.95).find(scores, seconds) == []

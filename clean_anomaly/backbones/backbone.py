@@ -35,6 +35,7 @@ class Recipe:
         version: Raised whenever the backbone's code gives other features.
         weights: A hash of the model's files, those that describe its preprocessing included.
         origin: The weights' hub name or file name. It is for messages, and shapes nothing.
+        place: Their hub name or whole path, where the user named them. It shapes nothing either.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Recipe:
     weights: str | None = None
     crops: Crops | None = None
     origin: str | None = field(default=None, compare=False)
+    place: str | None = field(default=None, compare=False)
 
     @property
     def key(self) -> str:

@@ -66,7 +66,9 @@ class C3DBackbone:
         if not self.file.is_file():
             raise InputError(f"{self.file} is not a file. Set {_SETTING} to C3D's weights.")
         self.crops = crops
-        self.recipe = Recipe("c3d", 1, content_digest(self.file, cache_dir), crops, self.file.name)
+        content = content_digest(self.file, cache_dir)
+        place = str(self.file.resolve()) if weights else None
+        self.recipe = Recipe("c3d", 1, content, crops, self.file.name, place)
 
     def preparation(self) -> Prepare:
         return Framing(SEGMENT_FRAMES, 112, self.crops, self._layout.resized, opencv_resize, round)

@@ -35,9 +35,10 @@ class HubModel:
         self._way_out = f"Set backbone.{name}.weights to such a model's hub name or folder."
         self.folder = Path(weights).expanduser()
         if self.folder.is_dir():
-            self._origin = self.folder.resolve().name
+            self._origin, self._place = self.folder.resolve().name, str(self.folder.resolve())
         else:
-            self._origin, self.folder = str(weights), self._download(str(weights))
+            self._origin = self._place = str(weights)
+            self.folder = self._download(str(weights))
         files = _weights(self.folder)
         if not files:
             raise InputError(f"{weights} has no model.safetensors. {self._way_out}")
@@ -45,7 +46,7 @@ class HubModel:
         self._digest = digest([content_digest(f, Path(cache_dir).expanduser()) for f in files])
 
     def recipe(self, version: int, crops: Crops) -> Recipe:
-        return Recipe(self.name, version, self._digest, crops, self._origin)
+        return Recipe(self.name, version, self._digest, crops, self._origin, self._place)
 
     @cached_property
     def config(self) -> Any:

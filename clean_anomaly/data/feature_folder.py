@@ -20,7 +20,7 @@ class FeatureFolder:
 
     def __init__(self, place: Path, files: Iterable[Path]) -> None:
         self.place = place
-        files = list(files)
+        self.files = files = list(files)
         self._by_video: dict[Path, list[Path]] = defaultdict(list)
         for file in files:
             self._by_video[_video_path(file)].append(file)
@@ -76,9 +76,9 @@ class FeatureFolder:
         return files
 
 
-def feature_places(features: str | Path | Sequence[str] | None) -> list[Path]:
-    """Read `dataset.features`: nothing, a folder or a list of folders."""
-    places = [features] if isinstance(features, str | Path) else features or []
+def named_places(setting: str | Path | Sequence[str] | None) -> list[Path]:
+    """Read a setting such as `dataset.features`: nothing, a path or a list of paths."""
+    places = [setting] if isinstance(setting, str | Path) else setting or []
     return [Path(place).expanduser() for place in places]
 
 

@@ -52,10 +52,11 @@ class FeatureArray:
 
 @dataclass(frozen=True)
 class Features:
-    """The first `rows` rows of one or more arrays, side by side. A single crop stands for all."""
+    """`rows` rows from `first` on, of one or more arrays side by side. One crop stands for all."""
 
     parts: tuple[FeatureArray, ...]
     rows: int
+    first: int = 0
 
     @property
     def crops(self) -> int:
@@ -70,7 +71,8 @@ class Features:
         out = np.empty((self.rows, self.width), np.float32) if out is None else out
         start = 0
         for part in self.parts:
-            part.files[crop % len(part.files)].read(crop, out[:, start : start + part.width], first)
+            file = part.files[crop % len(part.files)]
+            file.read(crop, out[:, start : start + part.width], self.first + first)
             start += part.width
         return out
 

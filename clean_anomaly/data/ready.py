@@ -75,6 +75,29 @@ def load_features(
     return _segment_all(sound, pooled, report)
 
 
+def load_alone(
+    video: Video,
+    folders: Sequence[FeatureFolder],
+    cache_dir: Path,
+    pooled_to: int | None,
+    pooled: bool | None = None,
+) -> SegmentedVideo:
+    """Load one video. Unless `pooled` says, it is pooled if it has `pooled_to` rows."""
+    parts = []
+    for folder in folders:
+        if not (files := folder.files_of(video)):
+            raise InputError(f"{folder.place} has no features of {video.name}.")
+        parts.append(open_array(files, cache_dir))
+    pooled = parts[0].rows == pooled_to if pooled is None else pooled
+    if pooled and not video.frames:
+        raise InputError(
+            f"{parts[0].source} is pooled to {parts[0].rows} segments, which do not tell its "
+            "length. Put a frame_counts.csv (video,frames) in or above its folder. If each row is "
+            f"{SEGMENT_FRAMES} frames, set dataset.pooled=false."
+        )
+    return _segment(video, parts, pooled)
+
+
 def _counted(video: Video, worker: Worker) -> Video:
     if video.frames is None and is_video(video.path):
         return replace(video, frames=max(worker.run(count_frames, video.path)))

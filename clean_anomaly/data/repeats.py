@@ -65,7 +65,7 @@ def find_repeats(videos: Sequence[SegmentedVideo]) -> list[Repeat]:
 def unseen(videos: Sequence[SegmentedVideo], trained_on: Sequence[str]) -> list[SegmentedVideo]:
     """Leave out the videos whose `fingerprint` a model was trained on, under whatever name."""
     known = set(trained_on)
-    new = [item for item in videos if item.fingerprint() not in known]
+    new = [item for item in videos if not (known and item.fingerprint() in known)]
     if left_out := len(videos) - len(new):
         log.warning(f"{left_out:,} videos that the model was trained on are left out of the test.")
     return new

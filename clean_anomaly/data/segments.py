@@ -56,6 +56,12 @@ def pooled_edges(rows: int, frames: int) -> np.ndarray:
     return np.arange(rows + 1) * frames // rows
 
 
+def pooled_to(videos: Sequence[SegmentedVideo]) -> int | None:
+    """Give the number of rows of the loaded videos that are pooled, if any are."""
+    rows = [v.features.rows for v in videos if not fits_unpooled(v.features.rows, v.frames)]
+    return Counter(rows).most_common(1)[0][0] if rows else None
+
+
 def pooled_rows(lengths: Sequence[tuple[int, int | None]]) -> int | None:
     """Find the number of rows that a feature set was pooled to, if it was.
 

@@ -21,6 +21,7 @@ class Video:
         intervals: The anomalous frames. The anomaly detector is never trained on them.
         group: Videos of one group stay on one side of any split.
         shots: Where the dataset lists them.
+        kind: The class of its anomaly, for the report alone.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Video:
     intervals: tuple[Interval, ...] = ()
     group: str | None = None
     shots: tuple[Interval, ...] = ()
+    kind: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`method=best`: clusters clean the labels, for a network that sees each segment in its context."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -18,8 +19,11 @@ class ContextNetwork(Scorer):
     """Scores a segment by itself, its neighbours, its video's mean, and its distance from that.
 
     Args:
+        views: Which of those four the head sees: `own`, `neighbours`, `mean`, `distance`.
         reach: How many neighbours on each side are averaged.
         context_dropout: How often training hides a video's mean, by which it could be memorised.
+        feature_dropout: The share of the features that training hides, the same throughout a video.
+        mixing: How much of another video's mean training adds, which makes a new scene of each.
     """
 
     def __init__(
@@ -27,9 +31,12 @@ class ContextNetwork(Scorer):
         width: int,
         fc1: int = 128,
         fc2: int = 32,
+        views: Sequence[str] = ("own", "neighbours", "mean", "distance"),
         reach: int = 3,
         dropout: float = 0.7,
         context_dropout: float = 0.2,
+        feature_dropout: float = 0.25,
+        mixing: float = 0.4,
         scaling: Scaling = "sqrt",
     ) -> None:
         super().__init__(
@@ -37,28 +44,41 @@ class ContextNetwork(Scorer):
             scaling,
             fc1=fc1,
             fc2=fc2,
+            views=list(views),
             reach=reach,
             dropout=dropout,
             context_dropout=context_dropout,
+            feature_dropout=feature_dropout,
+            mixing=mixing,
         )
-        self.reach, self.context_share = reach, 1 - context_dropout
-        self.fc1 = nn.Sequential(nn.Linear(width, fc1), nn.ReLU())
-        self.dropout = Dropout(dropout)
-        self.head = nn.Sequential(nn.Linear(4 * fc1, fc2), nn.ReLU(), nn.Linear(fc2, 1))
+        self.reach, self.context_share, self.mixing = reach, 1 - context_dropout, mixing
+        self.fc1 = nn.Linear(width, fc1)
+        self.dropout, self.feature_dropout = Dropout(dropout), Dropout(feature_dropout)
+        self.head = nn.Sequential(nn.Linear(len(views) * fc1, fc2), nn.ReLU(), nn.Linear(fc2, 1))
 
     def from_scaled(self, rows: Tensor, video: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
-        hidden = self.fc1(rows)
+        hidden = self._disguised(rows, video, len(lengths)) if self.training else self.fc1(rows)
+        hidden = hidden.relu()
         own = self.dropout(hidden).float()
         mean = mean_by(own, video, len(lengths))  # (videos, fc1)
         shown = torch.full_like(mean[:, :1], self.context_share)
         context = mean * (shown.bernoulli() if self.training else shown)
-        views = [
-            own,
-            neighbour_mean(own, video, self.reach),
-            context.index_select(0, video),
-            (own - mean.index_select(0, video)).abs(),
-        ]
-        return self.head(torch.cat(views, dim=1)).squeeze(-1), hidden
+        views = {
+            "own": own,
+            "neighbours": neighbour_mean(own, video, self.reach),
+            "mean": context.index_select(0, video),
+            "distance": (own - mean.index_select(0, video)).abs(),
+        }
+        seen = torch.cat([views[name] for name in self.settings["views"]], dim=1)
+        return self.head(seen).squeeze(-1), hidden
+
+    def _disguised(self, rows: Tensor, video: Tensor, videos: int) -> Tensor:
+        """Apply FC-1 so that a video looks new at each step, while its changes over time stay."""
+        kept = self.feature_dropout(rows.new_ones(videos, rows.shape[1]))
+        sums: Tensor = self.fc1(kept.index_select(0, video).mul_(rows)).float()
+        means = mean_by(sums.detach(), video, videos)
+        others = torch.randperm(videos, device=video.device)[video]
+        return sums + self.mixing * means.index_select(0, others)
 
 
 @dataclass(frozen=True)

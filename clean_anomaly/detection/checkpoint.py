@@ -12,6 +12,7 @@ from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
+from clean_anomaly.evaluation.alarms import Alarms
 from clean_anomaly.tensor_files import TENSOR_FILE_DAMAGE
 
 FORMAT_VERSION = 1
@@ -27,7 +28,10 @@ class Provenance:
         backbones: What made its features, in the order of their columns. Ready ones have none.
         feature_folders: The names of the folders that the ready features came from.
         training_videos: A `fingerprint` of each, so that evaluation can tell them from new ones.
+        marked_videos: The same for those with marked false alarms, and the rest of their groups.
         smoothing: Over how many segments its scores are averaged.
+        fps: The rate of videos that have no timestamps.
+        pooled_rows: The number of rows that its features were pooled to, if they were.
     """
 
     dataset: str
@@ -36,7 +40,15 @@ class Provenance:
     backbones: list[Recipe]
     feature_folders: list[str]
     training_videos: list[str]
-    smoothing: int = 1
+    marked_videos: list[str]
+    smoothing: int
+    fps: float
+    pooled_rows: int | None
+    alarms: Alarms
+
+    def not_for_testing(self, has_split: bool) -> list[str]:
+        """A dataset's own split is kept even where it tests on a copy, as published figures do."""
+        return self.marked_videos + ([] if has_split else self.training_videos)
 
 
 def save_model(path: Path, network: Scorer, provenance: Provenance) -> None:
@@ -60,15 +72,17 @@ def load_model(path: Path) -> tuple[Scorer, Provenance]:
         content = dict(torch.load(path, map_location="cpu", weights_only=True))
         if content["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} comes from a newer clean_anomaly. Upgrade to open it.")
-        if (name := content.get("scorer", FCNetwork.__name__)) not in Scorer.known:
+        if (name := content["scorer"]) not in Scorer.known:
             raise InputError(
                 f"{path} holds a {name}, which is not part of clean_anomaly. "
                 "Add the method and the --config-dir that it was trained with."
             )
         network = Scorer.known[name](**content["network"])
         network.load_state_dict(content["state_dict"])
-        recipes = [Recipe(**recipe) for recipe in content["provenance"]["backbones"]]
-        return network.eval(), Provenance(**content["provenance"] | {"backbones": recipes})
+        stored = content["provenance"]
+        recipes = [Recipe(**recipe) for recipe in stored["backbones"]]
+        typed = {"backbones": recipes, "alarms": Alarms(**stored["alarms"])}
+        return network.eval(), Provenance(**stored | typed)
     except TENSOR_FILE_DAMAGE as error:
         raise InputError(
             f"{path} is damaged, or is not a clean_anomaly model. {way_out}"

@@ -6,6 +6,7 @@ Nothing is padded, so memory follows the number of segments.
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 
 def membership(group: Tensor, groups: int) -> Tensor:
@@ -22,7 +23,7 @@ def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
 
 def mean_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
     """Average the rows of each group. An empty group gives zeros."""
-    sizes = sum_by(values.new_ones(len(values)), group, groups).clamp_min(1)
+    sizes = sum_by(values.new_ones(values.shape[:1]), group, groups).clamp_min(1)
     return sum_by(values, group, groups) / sizes.view(-1, *[1] * (values.ndim - 1))
 
 
@@ -45,9 +46,11 @@ def centre_gap(hidden: Tensor, cluster: Tensor, video: Tensor, videos: int) -> T
 
 def shifted(values: Tensor, video: Tensor, offset: int) -> tuple[Tensor, Tensor]:
     """Give each row the one `offset` later in its video, or zeros; and (rows, 1) which exist."""
-    place = torch.arange(len(video), device=video.device) + offset
-    exists = ((video.roll(-offset) == video) & (place >= 0) & (place < len(video)))[:, None]
-    return values.roll(-offset, dims=0) * exists, exists
+    pad, start, length = abs(offset), abs(offset) + offset, video.shape[0]
+    exists = (functional.pad(video, (pad, pad), value=-1).narrow(0, start, length) == video)[
+        :, None
+    ]
+    return functional.pad(values, (0, 0, pad, pad)).narrow(0, start, length) * exists, exists
 
 
 def neighbour_mean(values: Tensor, video: Tensor, reach: int) -> Tensor:

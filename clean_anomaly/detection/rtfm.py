@@ -21,6 +21,8 @@ class RTFMNetwork(Scorer):
         branch: The width of each of the four. `None` is the paper's, a quarter of the features'.
     """
 
+    reach = 5  # The widest convolution's 4, and the fusion's 1.
+
     def __init__(
         self, width: int, branch: int | None = None, dropout: float = 0.7, scaling: Scaling = "none"
     ) -> None:
@@ -81,7 +83,7 @@ class _Attention(nn.Module):
     def forward(self, rows: Tensor, lengths: list[int]) -> Tensor:
         narrowed: Tensor = self.narrow(rows)
         by_video = (own.chunk(3, dim=1) for own in self.roles(narrowed).split(lengths))
-        attended = [query @ ((key / len(key)).T @ value) for query, key, value in by_video]
+        attended = [query @ ((key / key.shape[0]).T @ value) for query, key, value in by_video]
         return narrowed.add(self.norm(self.widen(torch.cat(attended))))
 
 

@@ -13,22 +13,28 @@ class Scorer(nn.Module):
     """A subclass passes on its other arguments as plain `settings`, and defines `from_scaled`.
 
     A model file can name only a subclass that the program has already imported.
+
+    Attributes:
+        reach: How many segments on each side count as a segment's neighbours. `task=watch` waits
+            for the later ones.
     """
 
     known: ClassVar[dict[str, type["Scorer"]]] = {}
+    reach = 0
 
     def __init_subclass__(cls) -> None:
         Scorer.known[cls.__name__] = cls
 
     def __init__(self, width: int, scaling: Scaling, **settings: Any) -> None:
         super().__init__()
-        self.settings = {"width": width, "scaling": scaling} | settings
+        self.settings: dict[str, Any] = {"width": width, "scaling": scaling} | settings
         self.scaler = Scaler(width, scaling)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Score one video's (segments, width) features."""
-        video = torch.zeros(len(features), dtype=torch.long, device=features.device)
-        return self.from_scaled(self.scaler(features), video, [len(features)])
+        length = features.shape[0]  # In an export, len() would fix it.
+        video = torch.zeros(length, dtype=torch.long, device=features.device)
+        return self.from_scaled(self.scaler(features), video, [length])
 
     def from_scaled(self, rows: Tensor, video: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
         """Give (segments,) logits, and the (segments, any width) activations that a loss may use.

@@ -24,4 +24,9 @@ def clips(images: Iterable[np.ndarray]) -> Iterator[tuple[Clip, int]]:
         if count % SEGMENT_FRAMES == 0:
             yield list(window), count
     if count % SEGMENT_FRAMES:
-        yield [*window, *[window[-1]] * (SEGMENT_FRAMES - len(window))], count
+        yield clip_of(window), count
+
+
+def clip_of(last: Sequence[np.ndarray]) -> Clip:
+    """Fill up a video's `last` frames, if it has fewer than 16."""
+    return [*last, *[last[-1]] * (SEGMENT_FRAMES - len(last))]

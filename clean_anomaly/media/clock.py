@@ -2,11 +2,14 @@
 
 import math
 from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import numpy as np
 
+from clean_anomaly.errors import InputError
 from clean_anomaly.media.survey import open_container, video_stream
 
 DEFAULT_FPS = 25
@@ -58,3 +61,12 @@ def read_clock(path: Path) -> Clock:
     if not (usable and len(times) > 1 and (usual := float(np.median(np.diff(times))))):
         return Clock(origin, np.zeros(1), step)
     return Clock(origin, times, usual)
+
+
+def times_at(path: Path, frames: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield one array: the clock's origin, and then the time of each of `frames`."""
+    try:
+        clock = read_clock(path)
+    except av.FFmpegError as error:
+        raise InputError(f"{path} is damaged or not a video ({error.strerror}).") from error
+    yield np.array([clock.origin, *map(clock.at, frames.tolist())])

@@ -79,6 +79,13 @@ def read_image(file: Path) -> np.ndarray:
     return image
 
 
+def upright(frame: av.VideoFrame, size: tuple[int, int] | None = None) -> np.ndarray:
+    """Give a frame as RGB bytes, stretched to the width and height `size`, and then turned."""
+    width, height = size or (frame.width, frame.height)
+    image = frame.reformat(width, height, format="rgb24").to_ndarray()
+    return np.rot90(image, round(frame.rotation / 90))
+
+
 def _decode_with_decord(path: Path, count: int, threads: int) -> Iterator[np.ndarray]:
     import decord  # Late, because it can crash a process in which it loads before torch.
 
@@ -109,8 +116,7 @@ def _decode_with_av(path: Path, fewest: int, threads: int) -> Iterator[np.ndarra
             stream.thread_count = threads
             for frame in container.decode(stream):
                 size = size or (frame.width, frame.height)  # A stream may change its size.
-                image = frame.reformat(*size, format="rgb24").to_ndarray()
-                yield np.rot90(image, round(frame.rotation / 90))
+                yield upright(frame, size)
                 done += 1
     except av.FFmpegError as error:
         raise _undecodable(path, done) from error

@@ -1,8 +1,7 @@
 """A run's test results in W&B: metrics, ROC and PR curves, and score timelines."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.errors import InputError
-from clean_anomaly.evaluation.metrics import Metrics, ranking_curves
+from clean_anomaly.evaluation.metrics import ranking_curves
 from clean_anomaly.media.decode import decode_until
 from clean_anomaly.media.worker import Worker
 
@@ -24,7 +23,7 @@ _CURVE_POINTS = 200
 
 def log_results(
     run: Any,
-    metrics: Metrics,
+    metrics: Mapping[str, Any],
     videos: Sequence[SegmentedVideo],
     scores: Sequence[np.ndarray],
     frames: bool = False,
@@ -32,11 +31,11 @@ def log_results(
     """Log to a W&B `run`. No image of the footage is among it, unless `frames` is set."""
     import wandb
 
-    logged = {name: value for name, value in asdict(metrics).items() if value is not None}
-    by_frame = metrics.frame_auc is not None
+    logged = {name: value for name, value in metrics.items() if value is not None}
+    by_frame = metrics["frame_auc"] is not None
     for name, curve in ranking_curves(videos, scores, by_frame).items():
         x, y = curve
-        table = wandb.Table(columns=[x, y], data=_thinned(curve[x], curve[y]))
+        table = wandb.Table(columns=[x, y], data=thinned(curve[x], curve[y]))
         title = f"{name.upper()}, by {'frame' if by_frame else 'video'}"
         logged[name] = wandb.plot.line(table, x, y, title=title)
     if shown := _shown(videos, scores):
@@ -78,7 +77,7 @@ def _shown(
     return shown
 
 
-def _thinned(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
+def thinned(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
     """Keep points at even steps along a curve."""
     way = np.cumsum(np.hypot(np.diff(x, prepend=x[0]), np.diff(y, prepend=y[0])))
     kept = np.unique(np.searchsorted(way, np.linspace(0, way[-1], _CURVE_POINTS)))

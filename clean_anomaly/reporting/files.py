@@ -9,6 +9,8 @@ import numpy as np
 
 from clean_anomaly.atomic import replacing
 from clean_anomaly.data.segments import SegmentedVideo
+from clean_anomaly.evaluation.events import Event
+from clean_anomaly.evaluation.scored import ScoredVideo
 from clean_anomaly.reporting.spreadsheet import as_text, csv_rows
 
 
@@ -33,6 +35,19 @@ def write_spans(
             for (start, end), value in zip(pairwise(edges.tolist()), row.tolist(), strict=True):
                 if start < end:
                     write([as_text(name), start, end, value])
+
+
+def write_scored(folder: Path, videos: Sequence[ScoredVideo]) -> None:
+    """Write `scores.csv` and `events.csv`."""
+    write_spans(folder / "scores.csv", "score", [(v.video.name, v.edges, v.scores) for v in videos])
+    with csv_rows(folder / "events.csv", "video", *Event._fields) as write:
+        for item in videos:
+            for event in item.events:
+                write(event_row(item.video.name, event))
+
+
+def event_row(name: str, event: Event) -> list[object]:
+    return [as_text(name), round(event.start_s, 3), round(event.end_s, 3), event.peak_score]
 
 
 def write_feature_index(

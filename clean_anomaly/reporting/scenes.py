@@ -1,7 +1,7 @@
-"""Shots' scores and the events among them, as files and as text."""
+"""Events as text, and shots as MediaEval's run files."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
@@ -9,8 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from clean_anomaly.atomic import replacing
-from clean_anomaly.evaluation.events import Event
-from clean_anomaly.reporting.spreadsheet import as_text, csv_rows
+from clean_anomaly.evaluation.scored import ScoredVideo
 
 
 def write_etf(
@@ -30,16 +29,9 @@ def write_etf(
                 file.write(f"{np.format_float_positional(score, trim='0')} {decision}\n")
 
 
-def write_events(path: Path, events: Mapping[str, Sequence[Event]]) -> None:
-    with csv_rows(path, "video", *Event._fields) as write:
-        for name, own in events.items():
-            for start_s, end_s, peak in own:
-                write([as_text(name), round(start_s, 3), round(end_s, 3), peak])
-
-
-def list_events(events: Mapping[str, Sequence[Event]], kind: str) -> str:
+def list_events(videos: Sequence[ScoredVideo], kind: str) -> str:
     lines = []
-    for name, own in events.items():
+    for name, own in ((item.video.name, item.events) for item in videos):
         lines.append(f"{name}: {len(own) or 'no'} {kind}{'s' * (len(own) != 1)}")
         lines += [f"  {_time(e.start_s)} to {_time(e.end_s)}   {e.peak_score:.2f}" for e in own]
     return "\n".join(lines)

@@ -17,6 +17,15 @@ def csv_rows(path: Path, *header: str) -> Iterator[Callable[[Sequence[object]], 
         yield writer.writerow
 
 
+@contextmanager
+def growing_csv(path: Path, *header: str) -> Iterator[Callable[[Sequence[object]], object]]:
+    """Write each row at once, for work that ends only when it is stopped."""
+    with path.open("w", buffering=1, newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        yield writer.writerow
+
+
 def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a user's text as a formula."""
     return f"'{cell}" if re.match(r"[=+\-@\t\r]", cell) else cell

@@ -1,30 +1,38 @@
 """The table with which a run ends."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.reporting.paper import PAPER_CONDITIONS
 
+METRIC_NAMES = {
+    "frame_auc": "Frame AUC",
+    "frame_ap": "Frame AP",
+    "anomalous_auc": "AUC within anomalous videos",
+    "false_alarm_rate": "False alarm rate at 0.5",
+    "video_auc": "Video AUC",
+    "events_found": "Share of events found",
+    "false_alarm_time": "Normal time inside events",
+    "false_alarms_per_hour": "False alarms an hour",
+}
 
-def summary(title: str, metrics: Metrics, listed_videos: int, paper_auc: float | None) -> str:
+
+def shown(key: str, value: float | None) -> str:
+    return "n/a" if value is None else f"{value:,.1f}" if key.endswith("hour") else f"{value:.4f}"
+
+
+def summary(
+    title: str, metrics: Mapping[str, Any], listed_videos: int, paper_auc: float | None
+) -> str:
     """Lay out the metrics, and say how many of the `listed_videos` in the test split they cover."""
-    if not metrics.test_videos:
+    if not (videos := metrics["test_videos"]):
         return f"{title}: there are no test videos, so nothing was measured."
-    covered = f"{metrics.test_videos:,}"
-    if metrics.test_videos < listed_videos:
-        covered += f" of {listed_videos:,}"
-    paper = f"   paper: {paper_auc:.4f} ({PAPER_CONDITIONS})" if paper_auc else ""
-    rows = [
-        ("Frame AUC", metrics.frame_auc, paper),
-        ("Frame AP", metrics.frame_ap, ""),
-        ("AUC within anomalous videos", metrics.anomalous_auc, ""),
-        ("False alarm rate", metrics.false_alarm_rate, ""),
-        ("Video AUC", metrics.video_auc, ""),
-    ]
-    lines = [f"{title}: {covered} test videos, {metrics.test_frames:,} frames"]
-    for label, value, note in rows:
-        lines.append(f"  {label:<29}{'   n/a' if value is None else f'{value:.4f}'}{note}")
-    if any(value is None for _, value, _ in rows):
+    covered = f"{videos:,}" + f" of {listed_videos:,}" * (videos < listed_videos)
+    lines = [f"{title}: {covered} test videos, {metrics['test_frames']:,} frames"]
+    lines += [f"  {name:<29}{shown(key, metrics[key]):>6}" for key, name in METRIC_NAMES.items()]
+    if paper_auc:
+        lines[1] += f"   paper: {paper_auc:.4f} ({PAPER_CONDITIONS})"
+    if None in metrics.values():
         lines.append("  n/a: needs frame labels, or test videos of both classes.")
     return "\n".join(lines)
 
@@ -33,6 +41,6 @@ def label_summary(quality: Mapping[str, float | None]) -> str:
     lines = [f"Training labels, against the true frames of {quality['videos']:,} anomalous videos:"]
     for kind in ("pseudo", "video"):
         precision, recall = (quality[f"{kind}_label_{name}"] for name in ("precision", "recall"))
-        shown = "   n/a" if precision is None else f"{precision:.4f}"
-        lines.append(f"  {f'{kind.title()} labels':<15}precision {shown}   recall {recall:.4f}")
+        cell = shown("precision", precision)
+        lines.append(f"  {f'{kind.title()} labels':<15}precision {cell:>6}   recall {recall:.4f}")
     return "\n".join(lines)

@@ -100,7 +100,8 @@ def _spread(name: str, cells: Mapping[str, Any]) -> str:
     if mean is None:
         return "n/a"
     if name in COUNTS:
-        return f"{mean:,.0f}" + (f" ± {spread:,.0f}" if spread else "")
+        digits = int(name.endswith("hour"))
+        return f"{mean:,.{digits}f}" + (f" ± {spread:,.{digits}f}" if spread else "")
     return f"{100 * mean:.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
 
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from clean_anomaly.reporting.paper import PAPER_FRAME_AUC
 
-COUNTS = ("test_videos", "test_shots", "test_frames", "training_s")
+COUNTS = ("test_videos", "test_shots", "test_frames", "false_alarms_per_hour", "training_s")
 """The metrics that are not fractions."""
 
 

@@ -1,61 +1,62 @@
 """`task=evaluate`: score a saved model on a dataset's test videos."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hydra.utils import get_class
 from omegaconf import DictConfig
 
 from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.data.repeats import unseen
-from clean_anomaly.detection.checkpoint import Provenance, load_model
+from clean_anomaly.detection.checkpoint import Provenance
 from clean_anomaly.errors import InputError
-from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.tasks.inputs import (
     FeatureSource,
-    extraction_resources,
     feature_source,
     load_videos,
     read_catalog,
+    ready_features,
 )
 from clean_anomaly.tasks.logger import logging_to
+from clean_anomaly.tasks.model import checkpoint_path, load_detector
 from clean_anomaly.tasks.ranks import connect
 from clean_anomaly.tasks.results import score_and_report
+from clean_anomaly.tasks.settings import typed_keys
 from clean_anomaly.tasks.trainer import build_trainer
 from clean_anomaly.tensor_files import is_violence_model
 
 log = logging.getLogger(__name__)
 
 
-def run(cfg: DictConfig, run_dir: Path) -> Metrics | dict[str, Any] | None:
-    if not cfg.checkpoint:
-        raise InputError("task=evaluate needs a model. Add checkpoint=RUN/model.ckpt.")
-    path = Path(cfg.checkpoint).expanduser()
-    if is_violence_model(path):
+def run(cfg: DictConfig, run_dir: Path) -> dict[str, Any] | None:
+    if is_violence_model(path := checkpoint_path(cfg)):
         from clean_anomaly.tasks.violence_results import evaluate_saved  # It needs the extra.
 
         writes = build_trainer(cfg).is_global_zero  # One rank's workers fill the cores.
         return evaluate_saved(cfg, path, read_catalog(cfg), run_dir) if writes else None
-    get_class(cfg.network._target_)  # A method from outside the package becomes known by this.
-    network, provenance = load_model(path)
     trainer = build_trainer(cfg)
-    network.to(trainer.strategy.root_device)
+    detector = load_detector(cfg, trainer)
+    network, provenance = detector.network, detector.provenance
+    provenance = replace(provenance, fps=cfg.fps or cfg.dataset.get("fps") or provenance.fps)
     catalog = read_catalog(cfg)
-    source = feature_source(cfg, catalog)
+    source = ready_features(cfg, catalog)
+    if not source and provenance.backbones and not {"backbone", "backbone.crops"} & typed_keys():
+        source = FeatureSource(detector.backbones)
+    source = source or feature_source(cfg, catalog)
     _check_source(path, provenance, source)
 
     videos = [video for video in catalog.videos if video.split != "train"]
     if not videos:
         raise InputError(f"{catalog.source} has no test videos. Add some to its test split.")
-    test = load_videos(cfg, catalog, videos, source, extraction_resources(cfg, trainer))
+    test = load_videos(cfg, catalog, videos, source, detector.resources)
     features = test[0].features
     if features.width != network.settings["width"]:
         raise InputError(
             f"{features.parts[0].source} gives {features.width:,} values a row, but {path} takes "
             f"{network.settings['width']:,}. Use the features that it was trained on."
         )
-    new = test if catalog.is_split else unseen(test, provenance.training_videos)
+    new = unseen(test, provenance.not_for_testing(catalog.is_split))
     if not new:
         raise InputError(
             f"{path} was trained on all of {catalog.source}. Evaluate on other videos."

@@ -26,7 +26,6 @@ from clean_anomaly.tasks.jobs.resume import resumed_folder
 
 log = logging.getLogger(__name__)
 
-LAST = "last.ckpt"
 _PRODUCT_TYPES = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16, "32-true": torch.float32}
 
 
@@ -35,8 +34,9 @@ def fit(
     trainer: Trainer,
     train: Sequence[SegmentedVideo],
     provenance: Provenance,
-    run_dir: Path,
+    last: Path,
 ) -> DetectorModule:
+    """Train, and keep the progress in `last`. A resumed run starts from its file of that name."""
     features = [item.features for item in train]
     anomalous = [item.video.anomalous for item in train]
     device, ranks = trainer.strategy.root_device, trainer.world_size
@@ -46,7 +46,7 @@ def fit(
         f"in {trainer.precision}."
     )
     recipe = _recipe(cfg, train, provenance)
-    checkpoint = _checkpoint(cfg, recipe)
+    checkpoint = _checkpoint(cfg, last.name, recipe)
     keep_freed_memory()
     seed_everything(cfg.seed, verbose=False)
     network = instantiate(cfg.network, width=features[0].width, scaling=cfg.scaling)
@@ -79,7 +79,7 @@ def fit(
     )
     trainer.callbacks += [  # type: ignore[attr-defined]
         Curves(data, cfg.trainer.log_every_n_steps),
-        SaveProgress(run_dir / LAST, cfg.training.checkpoint_steps, recipe),
+        SaveProgress(last, cfg.training.checkpoint_steps, recipe),
     ]
     trainer.fit(module, datamodule=data, ckpt_path=checkpoint)
     return module
@@ -89,8 +89,10 @@ def _recipe(
     cfg: DictConfig, train: Sequence[SegmentedVideo], provenance: Provenance
 ) -> dict[str, Any]:
     """Describe the training. The data counts by its content, so it may be moved."""
-    videos = [(v.video.anomalous, v.features.rows, v.features.width) for v in train]
-    data = digest(provenance.training_videos, videos, [vars(r) for r in provenance.backbones])
+    videos = [
+        (v.video.anomalous, v.features.first, v.features.rows, v.features.width) for v in train
+    ]
+    data = digest(provenance.training_videos, videos, [r.key for r in provenance.backbones])
     settings = deciding_settings(cfg).items()
     return {
         "settings": {k: v for k, v in settings if not k.startswith(("dataset.", "backbone."))},
@@ -98,11 +100,11 @@ def _recipe(
     }
 
 
-def _checkpoint(cfg: DictConfig, recipe: dict[str, Any]) -> Path | None:
+def _checkpoint(cfg: DictConfig, name: str, recipe: dict[str, Any]) -> Path | None:
     if not (folder := resumed_folder(cfg)):
         return None
-    if not (path := folder / LAST).exists():
-        log.info(f"{folder} has no checkpoint, so training starts from its first step.")
+    if not (path := folder / name).exists():
+        log.info(f"{folder} has no checkpoint {name}, so training starts from its first step.")
         return None
     content = WholeCheckpoints().load_checkpoint(path)
     check_unchanged(path, content["recipe"]["settings"], recipe["settings"])

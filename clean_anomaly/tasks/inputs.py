@@ -12,7 +12,7 @@ from pytorch_lightning.strategies import ParallelStrategy
 from clean_anomaly.backbones.backbone import Backbone, Recipe
 from clean_anomaly.backbones.extraction import extract_features
 from clean_anomaly.backbones.pipeline import Resources
-from clean_anomaly.data.feature_folder import FeatureFolder, feature_places
+from clean_anomaly.data.feature_folder import FeatureFolder, named_places
 from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.data.missing import without_missing
 from clean_anomaly.data.names import is_feature_file, is_video
@@ -51,7 +51,7 @@ def with_split(cfg: DictConfig, catalog: Catalog) -> Catalog:
 
 
 def ready_features(cfg: DictConfig, catalog: Catalog) -> FeatureSource | None:
-    if places := feature_places(cfg.dataset.features):
+    if places := named_places(cfg.dataset.features):
         return FeatureSource(folders=[FeatureFolder.scan(place) for place in places])
     if catalog.videos and all(is_feature_file(video.path) for video in catalog.videos):
         return FeatureSource(folders=[FeatureFolder.beside(catalog)])

@@ -1,19 +1,20 @@
-"""`task=predict`: list the violent scenes of new videos."""
+"""`task=predict`: list the events in new videos."""
 
 import logging
 from pathlib import Path
 
 from omegaconf import DictConfig
 
-from clean_anomaly.data.names import unique_names
-from clean_anomaly.data.video import Video
+from clean_anomaly.data.feature_folder import named_places
 from clean_anomaly.errors import InputError, refuse
+from clean_anomaly.media.address import is_address
 from clean_anomaly.media.crew import Crew
-from clean_anomaly.media.files import find_videos, frame_files
+from clean_anomaly.reporting.files import write_scored
+from clean_anomaly.reporting.page.report import Page, write_report
 from clean_anomaly.reporting.scenes import list_events
-from clean_anomaly.tasks.violence_results import write_scenes
-from clean_anomaly.violence.films import open_films
-from clean_anomaly.violence.system import System
+from clean_anomaly.tasks.model import checkpoint_path, load_detector
+from clean_anomaly.tasks.trainer import build_trainer
+from clean_anomaly.tensor_files import is_violence_model
 
 log = logging.getLogger(__name__)
 
@@ -21,25 +22,23 @@ log = logging.getLogger(__name__)
 def run(cfg: DictConfig, run_dir: Path) -> None:
     if not (cfg.checkpoint and cfg.input):
         raise InputError("task=predict needs checkpoint=RUN/model.ckpt and input=VIDEO_OR_FOLDER.")
-    videos = _videos(Path(cfg.input).expanduser())
-    system = System.load(Path(cfg.checkpoint).expanduser())
-    cache_dir = Path(cfg.cache_dir).expanduser()
+    if is_address(cfg.input):
+        raise InputError(f"{cfg.input} is not a file. Download it, or use task=watch.")
+    places = named_places(cfg.input)
+    if violence := is_violence_model(path := checkpoint_path(cfg)):
+        from clean_anomaly.tasks.violence_results import predict_saved  # It needs the extra.
+
+        scored, problems = predict_saved(cfg, path, places, run_dir)
+        note = f"Violent scenes score above {cfg.violence.threshold:g}."
+    else:
+        detector = load_detector(cfg, build_trainer(cfg))
+        scored, problems = detector.score_all(*places)
+        note = str(detector.provenance.alarms)
+    write_scored(run_dir, scored)
+    title = ", ".join(place.absolute().name for place in places)
     with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
-        films, unreadable = open_films(
-            videos, cache_dir, crew, system.longest_shot_s, system.edited
-        )
-        scores, failed = system.score(films, cache_dir, crew)
-    if scores:
-        events = write_scenes(run_dir, scores, cfg.violence.threshold)
-        log.info(f"\n{list_events(events, 'violent scene')}\n\nFiles: {run_dir}")
-    refuse([*unreadable, *failed], f"{len(scores):,} of {len(videos):,} videos were scored.")
-
-
-def _videos(place: Path) -> list[Video]:
-    if not place.exists():
-        raise InputError(f"{place} does not exist. Set input to a video or a folder of videos.")
-    paths = [place]
-    if place.is_dir() and not (paths := find_videos(place) or paths * bool(frame_files(place))):
-        raise InputError(f"{place} holds no videos. Set input to a video or a folder of videos.")
-    names = unique_names(paths, place)
-    return [Video(name, path, anomalous=False) for name, path in zip(names, paths, strict=True)]
+        page = Page(title, note, scored, problems=problems, takes_marks=not violence)
+        write_report(run_dir, page, crew)
+    events = list_events(scored, "violent scene" if violence else "event")
+    log.info(f"\n{note}\n\n{events}\n\nFiles: {run_dir}")
+    refuse(problems, f"{len(scored):,} of {len(scored) + len(problems):,} videos were scored.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 
 from clean_anomaly.errors import refuse
 
@@ -13,6 +13,11 @@ Rule = tuple[str, Callable[[Any], bool]]
 
 def _one_of(*choices: str | int) -> Rule:
     return f"one of {', '.join(map(str, choices))}", lambda value: value in choices
+
+
+def _some_of(*choices: str) -> Rule:
+    wanted = f"a list of some of {', '.join(choices)}"
+    return wanted, lambda value: isinstance(value, ListConfig) and set() < {*value} <= {*choices}
 
 
 def _whole(low: int, high: int | None = None) -> Rule:
@@ -28,6 +33,11 @@ _SHARE: Rule = "a share from 0 to under 1", lambda v: isinstance(v, int | float)
 _AMOUNT: Rule = "a number from 0", lambda v: isinstance(v, int | float) and v >= 0
 _POSITIVE: Rule = "a number above 0", lambda v: isinstance(v, int | float) and v > 0
 _ODD: Rule = "an odd number from 1", lambda v: _whole(1)[1](v) and v % 2 == 1
+_RATE: Rule = "a share above 0 and under 1", lambda v: _SHARE[1](v) and v > 0
+_TASKS = (
+    *("train", "evaluate", "predict", "watch", "export"),
+    *("extract", "check", "violence", "dashboard"),
+)
 _COUNTS = (
     "trees",
     "relation_words",
@@ -41,7 +51,17 @@ _COUNTS = (
     "samples",
 )
 _RULES: dict[str, Rule] = {
-    "task": _one_of("train", "evaluate", "extract", "check", "violence", "predict", "dashboard"),
+    "task": _one_of(*_TASKS),
+    "fps": _or_null(_POSITIVE),
+    "alarms.false_rate": _or_null(_RATE),
+    "alarms.folds": ("0, or a whole number from 2", lambda v: v != 1 and _whole(0)[1](v)),
+    "alarms.threshold": _or_null(_SHARE),
+    "alarms.gap_s": _or_null(_AMOUNT),
+    "alarms.shortest_s": _or_null(_AMOUNT),
+    "watch.context": _whole(16),
+    "watch.lag_s": _POSITIVE,
+    "watch.timeout_s": _POSITIVE,
+    "watch.paced": ("true or false", lambda value: isinstance(value, bool)),
     "smoothing": _or_null(_ODD),
     "training.smoothing": _ODD,
     "seed": _whole(0),
@@ -58,6 +78,10 @@ _RULES: dict[str, Rule] = {
     "extraction.deadline_s": _POSITIVE,
     "network.dropout": _or_null(_SHARE),
     "network.context_dropout": _or_null(_SHARE),
+    "network.feature_dropout": _or_null(_SHARE),
+    "network.views": _or_null(_some_of("own", "neighbours", "mean", "distance")),
+    "loss.clusterings": _or_null(_some_of("activations", "scores")),
+    "network.mixing": _or_null(_AMOUNT),
     "loss.distance_weight": _or_null(_AMOUNT),
     "loss.alpha": _or_null(_AMOUNT),
     "loss.top_share": _or_null(_POSITIVE),
@@ -89,6 +113,16 @@ def group_choices() -> dict[str, str]:
     """Give the option that this job takes from each of `conf/`'s groups."""
     choices = HydraConfig.get().runtime.choices
     return {group: str(option) for group, option in choices.items() if "hydra" not in group}
+
+
+def typed_keys() -> set[str]:
+    """Give the keys that the command line sets."""
+    return {text.partition("=")[0].lstrip("+") for text in HydraConfig.get().overrides.task}
+
+
+def alarm_settings(cfg: DictConfig) -> dict[str, Any]:
+    """Give the `alarms` settings that a model keeps."""
+    return {name: value for name, value in cfg.alarms.items() if name != "folds"}
 
 
 def check_settings(cfg: DictConfig) -> None:

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,22 @@ from typing import Any
 import numpy as np
 import torch
 from omegaconf import DictConfig
+from pytorch_lightning import Trainer
 
 from clean_anomaly.data.repeats import unseen
-from clean_anomaly.data.segments import SegmentedVideo
+from clean_anomaly.data.segments import SegmentedVideo, pooled_to
 from clean_anomaly.data.splits import check_both_classes
 from clean_anomaly.detection.checkpoint import Provenance, save_model
 from clean_anomaly.detection.inference import label_video
 from clean_anomaly.detection.module import DetectorModule
+from clean_anomaly.evaluation.alarms import Alarms
+from clean_anomaly.evaluation.events import EventRule
 from clean_anomaly.evaluation.labels import label_quality
+from clean_anomaly.evaluation.scored import ScoredVideo
+from clean_anomaly.media.clock import DEFAULT_FPS
 from clean_anomaly.reporting.files import write_metrics, write_segments
 from clean_anomaly.reporting.summary import label_summary
-from clean_anomaly.tasks.fit import LAST, fit
+from clean_anomaly.tasks.fit import fit
 from clean_anomaly.tasks.inputs import (
     extraction_resources,
     feature_source,
@@ -29,9 +35,12 @@ from clean_anomaly.tasks.inputs import (
     with_split,
 )
 from clean_anomaly.tasks.logger import logging_to
+from clean_anomaly.tasks.marks import given_marks, marked_stretches, spoiled_tests
 from clean_anomaly.tasks.ranks import connect, on_ranks
 from clean_anomaly.tasks.results import score_and_report
-from clean_anomaly.tasks.settings import group_choices
+from clean_anomaly.tasks.scoring import with_times
+from clean_anomaly.tasks.settings import alarm_settings, group_choices
+from clean_anomaly.tasks.threshold import calibrate
 from clean_anomaly.tasks.trainer import build_trainer
 
 log = logging.getLogger(__name__)
@@ -39,14 +48,14 @@ log = logging.getLogger(__name__)
 
 def run(cfg: DictConfig, run_dir: Path) -> dict[str, Any] | None:
     trainer = build_trainer(cfg)
-    listed = read_catalog(cfg)
+    listed, marks = read_catalog(cfg), given_marks(cfg)
     catalog = with_split(cfg, listed)
     check_both_classes(catalog.videos, catalog.source)
-    source = feature_source(cfg, catalog)
-    loaded = load_videos(cfg, catalog, catalog.videos, source, extraction_resources(cfg, trainer))
+    source, resources = feature_source(cfg, catalog), extraction_resources(cfg, trainer)
+    loaded = load_videos(cfg, catalog, catalog.videos, source, resources)
     train = [item for item in loaded if item.video.split == "train"]
-    test = [item for item in loaded if item.video.split == "test"]
     check_both_classes([item.video for item in train], catalog.source)  # Again, after any skip.
+    marked = marked_stretches(cfg, marks, source, resources, train)
 
     choices = group_choices()
     provenance = Provenance(
@@ -56,31 +65,54 @@ def run(cfg: DictConfig, run_dir: Path) -> dict[str, Any] | None:
         backbones=source.recipes,
         feature_folders=source.folder_names,
         training_videos=[item.fingerprint() for item in train],
+        marked_videos=spoiled_tests(marked, loaded),
         smoothing=cfg.smoothing or cfg.training.smoothing,
+        fps=cfg.fps or cfg.dataset.get("fps") or DEFAULT_FPS,
+        pooled_rows=pooled_to(train),
+        alarms=Alarms().changed(**alarm_settings(cfg)),
     )
-    if not listed.is_split:  # A hold-out of our making must not test on a copy.
-        test = unseen(test, provenance.training_videos)
-    connect(trainer, loaded)
+    test = [item for item in loaded if item.video.split == "test"]
+    test = unseen(test, provenance.not_for_testing(listed.is_split))
+    connect(trainer, [*loaded, *marked])
     with logging_to(cfg, trainer, run_dir) as tracked:
         started = time.monotonic()
-        module = fit(cfg, trainer, train, provenance, run_dir)
+        module = fit(cfg, trainer, [*train, *marked], provenance, run_dir / "last.ckpt")
         training_s = None if cfg.resume else time.monotonic() - started
+        alarms = calibrate(cfg, provenance, train, marked, run_dir, trainer.world_size)
+        provenance = replace(provenance, alarms=alarms)
         network = module.network.to(trainer.strategy.root_device)
         if trainer.is_global_zero:
             save_model(run_dir / "model.ckpt", network, provenance)
-        labels = on_ranks(trainer, partial(_labels, module, cfg.seed), train, "Labelling")
-        if trainer.is_global_zero:
-            write_segments(run_dir / "pseudo_labels.csv", "label", train, labels)
-            if quality := label_quality(train, labels):
-                write_metrics(run_dir / "pseudo_labels.json", quality)
-                log.info(f"\n{label_summary(quality)}")
+        cleaned = _clean_labels(cfg, trainer, module, train, provenance.fps, run_dir)
         metrics = score_and_report(
-            cfg, trainer, network, provenance, catalog, test, run_dir, tracked
+            cfg, trainer, network, provenance, catalog, test, run_dir, tracked, cleaned
         )
-    if trainer.is_global_zero:
-        (run_dir / LAST).unlink(missing_ok=True)
+    if not metrics:
+        return None
+    for number in ["", *(f"-fold{n + 1}" for n in range(cfg.alarms.folds))]:
+        (run_dir / f"last{number}.ckpt").unlink(missing_ok=True)
     # The time goes to job.json and a sweep's table. metrics.json has only what a seed repeats.
-    return asdict(metrics) | {"training_s": training_s} if metrics else None
+    return metrics | {"training_s": training_s}
+
+
+def _clean_labels(
+    cfg: DictConfig,
+    trainer: Trainer,
+    module: DetectorModule,
+    train: Sequence[SegmentedVideo],
+    fps: float,
+    run_dir: Path,
+) -> list[ScoredVideo]:
+    """Write the pseudo labels. Rank 0 gets those of the anomalous videos, for the report."""
+    labels = on_ranks(trainer, partial(_labels, module, cfg.seed), train, "Labelling")
+    if not trainer.is_global_zero:
+        return []
+    write_segments(run_dir / "pseudo_labels.csv", "label", train, labels)
+    if quality := label_quality(train, labels):
+        write_metrics(run_dir / "pseudo_labels.json", quality)
+        log.info(f"\n{label_summary(quality)}")
+    shown = {item: row for item, row in zip(train, labels, strict=True) if item.video.anomalous}
+    return with_times(cfg, [*shown], [*shown.values()], EventRule(0.5), fps)
 
 
 def _labels(module: DetectorModule, seed: int, item: SegmentedVideo) -> np.ndarray:

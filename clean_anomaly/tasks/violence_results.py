@@ -11,14 +11,17 @@ from omegaconf import DictConfig
 from clean_anomaly.data.intervals import check_labelled
 from clean_anomaly.data.missing import refuse_or_skip, without_missing
 from clean_anomaly.data.names import is_video
+from clean_anomaly.data.unlabelled import videos_in
 from clean_anomaly.data.video import Catalog, Video
 from clean_anomaly.errors import InputError, refuse
-from clean_anomaly.evaluation.events import Event, find_events
+from clean_anomaly.evaluation.events import EventRule
 from clean_anomaly.evaluation.ranking import measure_runs
+from clean_anomaly.evaluation.scored import ScoredVideo
 from clean_anomaly.media.crew import Crew
-from clean_anomaly.reporting.files import write_metrics, write_spans
+from clean_anomaly.reporting.files import write_metrics, write_scored
+from clean_anomaly.reporting.page.report import Page, write_report
 from clean_anomaly.reporting.runs import RUNS, write_runs
-from clean_anomaly.reporting.scenes import write_etf, write_events
+from clean_anomaly.reporting.scenes import write_etf
 from clean_anomaly.tasks.logger import tracked_run
 from clean_anomaly.violence.films import Film, mismatch, open_films
 from clean_anomaly.violence.system import System
@@ -75,7 +78,11 @@ def score_and_report(
 ) -> dict[str, Any]:
     scores, problems = system.score(films, Path(cfg.cache_dir).expanduser(), crew)
     refuse_or_skip(problems, cfg.dataset.missing == "skip" and bool(scores))
-    write_scenes(run_dir, scores, cfg.violence.threshold)
+    scored = _write_etfs(run_dir, scores, cfg.violence.threshold)
+    write_scored(run_dir, scored)
+    note = f"Violent scenes score above {cfg.violence.threshold:g}."
+    page = Page("Violent scenes", note, scored, labelled=True, takes_marks=False)
+    write_report(run_dir, page, crew)
 
     rows, labels = list(scores.values()), [film.labels() for film in scores]
     shots, unit = sum(map(len, labels)), "shots"
@@ -109,19 +116,31 @@ def score_and_report(
     return metrics
 
 
-def write_scenes(
+def predict_saved(
+    cfg: DictConfig, path: Path, places: Sequence[Path], run_dir: Path
+) -> tuple[list[ScoredVideo], list[str]]:
+    """Score the videos in `places`. Give the results, and why each of the others failed."""
+    videos, system = videos_in(places), System.load(path)
+    cache_dir = Path(cfg.cache_dir).expanduser()
+    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
+        films, problems = open_films(videos, cache_dir, crew, system.longest_shot_s, system.edited)
+        scores, failed = system.score(films, cache_dir, crew)
+    if not scores:
+        refuse(problems + failed, "Nothing could be scored.")
+    return _write_etfs(run_dir, scores, cfg.violence.threshold), problems + failed
+
+
+def _write_etfs(
     folder: Path, scores: Mapping[Film, np.ndarray], threshold: float
-) -> dict[str, list[Event]]:
-    """Write an ETF file for each run, and the last run's scores and events. Give the events."""
+) -> list[ScoredVideo]:
+    """Write an ETF file for each run, and give the last run's scores."""
     for run in range(len(RUNS)):
         rows = [(_file_name(film), film.seconds, runs[run]) for film, runs in scores.items()]
         write_etf(folder / f"run{run + 1}.etf", rows, threshold)
-    last = {film: runs[-1] for film, runs in scores.items()}
-    spans = [(film.video.name, film.edges, row) for film, row in last.items()]
-    write_spans(folder / "scores.csv", "score", spans)
-    events = {f.video.name: find_events(row, f.seconds, threshold) for f, row in last.items()}
-    write_events(folder / "events.csv", events)
-    return events
+    return [
+        ScoredVideo(film.video, runs[-1], film.edges, film.seconds, EventRule(threshold))
+        for film, runs in scores.items()
+    ]
 
 
 def _file_name(film: Film) -> str:

@@ -7,3 +7,6 @@ defaults:
 
 backbone:
   crops: 1
+
+alarms:
+  folds: 0

@@ -9,3 +9,6 @@ paper_scaling: sphere # Each video is another scene: see docs/method.md.
 
 backbone:
   crops: 1
+
+alarms:
+  folds: 0

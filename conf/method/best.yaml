@@ -10,9 +10,12 @@ network:
   _target_: clean_anomaly.detection.best.ContextNetwork
   fc1: 128
   fc2: 32
+  views: [own, neighbours, mean, distance]
   reach: 3
   dropout: 0.7
   context_dropout: 0.2
+  feature_dropout: 0.25
+  mixing: 0.4
 
 optimizer:
   _target_: torch.optim.AdamW

@@ -41,8 +41,8 @@ def read_folder(root: str | Path) -> Catalog:
     if not any(contents):
         contents = [FeatureFolder.scan(folder).videos() for folder, _, _ in classes]
     entries = [
-        (path, anomalous, split)
-        for (_, anomalous, split), paths in zip(classes, contents, strict=True)
+        (path, anomalous, split, path.parent.relative_to(folder).parts)
+        for (folder, anomalous, split), paths in zip(classes, contents, strict=True)
         for path in paths
     ]
     if not entries:
@@ -50,9 +50,13 @@ def read_folder(root: str | Path) -> Catalog:
             f"{root} has no videos in normal/ and anomalous/. Put these two folders directly "
             "under it, or under its train/ and test/."
         )
-    _report_unused([folder for folder, _, _ in classes], {path for path, _, _ in entries})
-    names = unique_names([path for path, _, _ in entries], root)
-    videos = [Video(name, *entry) for name, entry in zip(names, entries, strict=True)]
+    paths = [path for path, *_ in entries]
+    _report_unused([folder for folder, _, _ in classes], set(paths))
+    named = zip(unique_names(paths, root), entries, strict=True)
+    videos = [
+        Video(name, path, anomalous, split, kind=subfolders[0] if subfolders else None)
+        for name, (path, anomalous, split, subfolders) in named
+    ]
     return Catalog(with_root_counts(videos, root), root)
 
 

@@ -24,12 +24,12 @@ _INTERVAL = re.compile(r"(\d+)\s*[-\N{EN DASH}]\s*(\d+)")
 
 
 def read_manifest(path: str | Path | None) -> Catalog:
-    """Read `path` and `label`, and where present `split`, `group`, `frames` and `intervals`."""
+    """Read `path` and `label`, and any of `split`, `group`, `frames`, `intervals` and `class`."""
     file = Path(path or "").expanduser()
     if not file.is_file():
         cause = f"{file} is not a file" if path else "dataset=manifest needs a file"
         raise InputError(f"{cause}. Set dataset.path to the CSV file that lists the videos.")
-    rows = read_table(file, ["path", "label"], ["split", "group", "frames", "intervals"])
+    rows = read_table(file, ["path", "label"], ["split", "group", "frames", "intervals", "class"])
     if not rows:
         raise InputError(f"{file} lists no videos. Add a row for each below the header.")
     for line, row in rows:
@@ -64,6 +64,7 @@ def _video(line: Line, row: dict[str, str], name: str, is_split: bool) -> Video:
         frames=line.frame_count(row["frames"]) if row["frames"] else None,
         intervals=checked_intervals(line, anomalous, _intervals(line, row["intervals"])),
         group=row["group"] or None,
+        kind=row["class"] or None,
     )
 
 

@@ -66,6 +66,7 @@ def read_ucf_crime(root: str | Path, cache_dir: str | Path) -> Catalog:
             anomalous=_is_anomalous(line, path),
             split=split,
             intervals=intervals.get(stem(path), ()),
+            kind=re.split(r"\d", stem(path))[0],
         )
         for split, entries in zip(splits, lists, strict=True)
         for line, path, _ in entries

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clean_anomaly.data.datasets.download import GITHUB, Download, frame_pairs, read_lists
-from clean_anomaly.data.feature_folder import FeatureFolder, feature_places
+from clean_anomaly.data.feature_folder import FeatureFolder, named_places
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.intervals import checked_intervals
 from clean_anomaly.data.names import shared_length, stem
@@ -17,6 +17,14 @@ ANNOTATIONS = Pinned(
     f"{GITHUB}/nwpu-zxr/VadCLIP/8f554d1a9bb9d275eee8b308ecd9a13304069aa3/list/annotations.txt",
     "27b583ba06fe2e096d7e3d281845365c3b24de7e30797ae5c1ec771667e04c2f",
 )
+_KINDS = {  # By the first label in a name.
+    "B1": "Fighting",
+    "B2": "Shooting",
+    "B4": "Riot",
+    "B5": "Abuse",
+    "B6": "Car accident",
+    "G": "Explosion",
+}
 
 
 def read_xd_violence(
@@ -29,7 +37,7 @@ def read_xd_violence(
         stem(path): checked_intervals(line, _is_anomalous(stem(path)), frame_pairs(line, words))
         for line, path, words in read_lists(annotations)[0]
     }
-    sets = [download.videos, *(FeatureFolder.scan(p).videos() for p in feature_places(features))]
+    sets = [download.videos, *(FeatureFolder.scan(p).videos() for p in named_places(features))]
     in_test: dict[str, bool] = dict.fromkeys(intervals, True)
     for paths in sets:
         in_test = (
@@ -43,6 +51,7 @@ def read_xd_violence(
             anomalous=_is_anomalous(name),
             split="test" if test else "train",
             intervals=intervals.get(name, ()),
+            kind=_KINDS.get(name.partition("_label_")[2].partition("-")[0]),
         )
         for name, test in sorted(in_test.items())
     ]

@@ -8,7 +8,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 _PATH_OVERRIDE = re.compile(
     r"(\+{0,2}(?:dataset\.(?:root|path|features)|backbone\.\w+\.weights|checkpoint|resume|cache_dir"
-    r"|input|violence\.images|hydra\.(?:run|sweep)\.dir))=(.+)",
+    r"|input|false_alarms|violence\.images|hydra\.(?:run|sweep)\.dir))=(.+)",
     re.DOTALL,
 )
 
@@ -33,7 +33,11 @@ def _value(key: str, text: str, sweep: bool) -> str:
         choices = re.split(r",(?![^\[{]*[\]}])", text)
         if sweep and len(choices) > 1 and not key.endswith("dir"):
             return ",".join(_value(key, choice, sweep=False) for choice in choices)
-        if key.endswith("features") and text.startswith("[") and text.endswith("]"):
+        if (
+            key.endswith(("features", "input", "false_alarms"))
+            and text.startswith("[")
+            and text.endswith("]")
+        ):
             return f"[{','.join(_quoted(item.strip()) for item in text[1:-1].split(','))}]"
     return _quoted(text)
 

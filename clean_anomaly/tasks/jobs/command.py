@@ -6,6 +6,7 @@ from datetime import datetime
 from clean_anomaly.tasks.jobs.arguments import quote_paths
 from clean_anomaly.tasks.jobs.cluster import cluster
 from clean_anomaly.tasks.jobs.resume import with_resumed
+from clean_anomaly.tasks.jobs.secret import hide_addresses
 from clean_anomaly.tasks.jobs.sweep import NAME_KEY
 
 
@@ -13,7 +14,7 @@ def hydra_arguments(typed: Sequence[str], nowhere: str) -> list[str]:
     """Complete the overrides. Ranks other than 0 get the folder `nowhere` for Hydra's files."""
     if (place := cluster()) and place.rank:
         typed = [*typed, f"hydra.run.dir={nowhere}", f"hydra.sweep.dir={nowhere}"]
-    arguments = quote_paths(typed)
+    arguments = quote_paths(hide_addresses(typed))
     overrides = with_resumed([*filter(_is_override, arguments)])
     if "hydra/launcher=submitit_local" in overrides:
         # Given a folder of its own, a job can start before that exists, and then dies.

@@ -6,16 +6,19 @@ import shutil
 import traceback
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
+from clean_anomaly.media.address import is_address
 from clean_anomaly.tasks.jobs.cluster import cluster
 from clean_anomaly.tasks.jobs.deciding import check_unchanged, deciding_settings
 from clean_anomaly.tasks.jobs.faults import user_message
 from clean_anomaly.tasks.jobs.launch import launch, node_rank
 from clean_anomaly.tasks.jobs.record import Record
 from clean_anomaly.tasks.jobs.resume import resumed_folder
+from clean_anomaly.tasks.jobs.secret import hide
 from clean_anomaly.tasks.jobs.sweep import sweep_name
 from clean_anomaly.tasks.settings import check_settings, group_choices
 
@@ -25,8 +28,11 @@ log = logging.getLogger(__name__)
 def run_job(cfg: DictConfig) -> None:
     """In a sweep, a job that fails is recorded, and the next one starts."""
     hydra = HydraConfig.get()
+    if isinstance(cfg.input, str) and is_address(cfg.input):  # From ${oc.env:NAME}.
+        cfg.input = hide(cfg.input)
     run_dir, sweep, writes = Path(hydra.runtime.output_dir), sweep_name(), node_rank(cfg) == 0
-    overrides = [text for text in hydra.overrides.task if not text.startswith("resume=")]
+    typed: Any = OmegaConf.to_container(hydra.overrides.task)  # Resolved, they may hold a password.
+    overrides = [text for text in typed if not text.startswith("resume=")]
     record = Record(overrides, group_choices(), deciding_settings(cfg), sweep)
     source = resumed_folder(cfg)
     earlier = Record.read(source) if source else None

@@ -4,7 +4,6 @@ import logging
 import os
 import socket
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -59,8 +58,8 @@ def _run_task(cfg: DictConfig, run_dir: Path) -> dict[str, Any] | None:
         logging.disable(logging.WARNING)
         hide_bars()
     task = import_module(f"clean_anomaly.tasks.{cfg.task}")  # Late, so --help skips torch.
-    metrics = task.run(cfg, run_dir)
-    return metrics if isinstance(metrics, dict | None) else asdict(metrics)
+    metrics: dict[str, Any] | None = task.run(cfg, run_dir)
+    return metrics
 
 
 def _count_devices(cfg: DictConfig) -> int:

@@ -1,0 +1,110 @@
+"""The threshold for a false alarm rate, and how its events fare on labelled videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from clean_anomaly.evaluation.events import EventRule
+from clean_anomaly.evaluation.metrics import ALARM_THRESHOLD
+from clean_anomaly.evaluation.scored import ScoredVideo
+
+_FEWEST_ALARMING_SEGMENTS = 5  # A threshold rests on at least this many normal ones above it.
+_CURVE_POINTS = 120
+
+
+def segments_needed(false_rate: float) -> int:
+    """Count the normal segments that it takes to set a threshold for `false_rate`."""
+    return round(_FEWEST_ALARMING_SEGMENTS / false_rate)
+
+
+@dataclass(frozen=True)
+class Alarms:
+    """How a model's scores become events.
+
+    Attributes:
+        false_rate: The share of normal video that is meant to lie inside events.
+        threshold: The user's own, which then holds whatever the `false_rate`.
+        segments: How many normal segments were scored out of fold.
+        curve: Falling thresholds, each with the share of those segments that its events cover.
+    """
+
+    false_rate: float = 0.01
+    gap_s: float = 2.0
+    shortest_s: float = 1.0
+    threshold: float | None = None
+    segments: int = 0
+    curve: list[tuple[float, float]] = field(default_factory=list)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.threshold is None and self.segments >= segments_needed(self.false_rate)
+
+    @property
+    def rule(self) -> EventRule:
+        threshold = ALARM_THRESHOLD if self.threshold is None else self.threshold
+        if self.is_calibrated:
+            threshold = min(level for level, share in self.curve if share <= self.false_rate)
+        return EventRule(threshold, self.gap_s, self.shortest_s)
+
+    def changed(self, **settings: float | None) -> Self:
+        """Take over the settings that are not `None`. A `false_rate` ends an own threshold."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        return replace(self, **({"threshold": None} if "false_rate" in given else {}) | given)  # type: ignore[arg-type]
+
+    def fitted(self, normal: Sequence[ScoredVideo]) -> Self:
+        """Measure the curve on normal videos that the model which scored them has not seen."""
+        scores = np.concatenate([video.scores for video in normal])
+        above = np.append(0, np.geomspace(1 / len(scores), 1, _CURVE_POINTS))
+        curve = []
+        for level in np.unique(np.quantile(scores, 1 - above, method="higher"))[::-1].tolist():
+            rule = EventRule(level, self.gap_s, self.shortest_s)
+            spans = [rule.spans(v.scores, v.seconds) for v in normal if v.scores.max() > level]
+            curve.append((level, sum(int(np.diff(own).sum()) for own in spans) / len(scores)))
+        return replace(self, segments=len(scores), curve=curve)
+
+    def __str__(self) -> str:
+        opening = f"Events score above {self.rule.threshold:.4g}"
+        if self.threshold is not None:
+            return f"{opening}, a threshold that was set by hand."
+        share = f"{100 * self.false_rate:g}%"
+        if self.is_calibrated:
+            return f"{opening}: the threshold for false alarms in {share} of normal video's time."
+        return (
+            f"{opening}, which promises no false alarm rate: the model was not tuned on the "
+            f"{segments_needed(self.false_rate):,} normal segments that it takes for {share}."
+        )
+
+
+@dataclass(frozen=True)
+class EventMetrics:
+    """`None` where the videos do not define one.
+
+    Attributes:
+        false_alarm_time: The share of the normal videos' time that lies inside events.
+        false_alarms_per_hour: The events in an hour of normal video.
+        events_found: The share of true intervals that an event overlaps. An anomalous video
+            without intervals counts as one.
+    """
+
+    false_alarm_time: float | None
+    false_alarms_per_hour: float | None
+    events_found: float | None
+
+
+def measure_events(videos: Sequence[ScoredVideo]) -> EventMetrics:
+    normal = [video for video in videos if not video.video.anomalous]
+    seconds = float(sum(video.seconds[-1] for video in normal))
+    false = [event.end_s - event.start_s for video in normal for event in video.events]
+    found = [
+        any(first < end and start < last for first, last in video.edges[video.spans])
+        for video in videos
+        if video.video.anomalous
+        for start, end in video.video.intervals or [(0, video.edges[-1])]
+    ]
+    return EventMetrics(
+        sum(false) / seconds if seconds else None,
+        3600 * len(false) / seconds if seconds else None,
+        sum(found) / len(found) if found else None,
+    )

@@ -1,0 +1,140 @@
+"""A stream's clips, over any number of drops."""
+
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from clean_anomaly.errors import InputError
+from clean_anomaly.media.address import is_address, public
+from clean_anomaly.media.clips import SEGMENT_FRAMES, Clip, clip_of
+from clean_anomaly.media.decode import upright
+from clean_anomaly.media.stream import Behind, Connection, Frame
+from clean_anomaly.media.survey import survey
+
+log = logging.getLogger(__name__)
+
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 10
+_DURATION_SLACK_S = 2
+
+
+class Span(NamedTuple):
+    """Where a segment lies since the start of the watch, and when its first frame came."""
+
+    start_frame: int
+    end_frame: int
+    start_s: float
+    end_s: float
+    received: float
+
+
+class Break:
+    """What follows does not go on from what came before."""
+
+
+@dataclass
+class Feed:
+    """Yields each segment with its clip, a `Break` after each run of them, and `None` in between.
+
+    Attributes:
+        source: An address, a camera or a file.
+        timeout_s: A stream that sends nothing for this long has dropped.
+        lag_s: Live video that has waited for longer is skipped.
+        paced: Whether a recording is read at the speed at which it plays.
+    """
+
+    source: str
+    timeout_s: float = 10
+    lag_s: float = 10
+    paced: bool = True
+
+    def __iter__(self) -> Iterator[tuple[Span, Clip] | Break | None]:
+        name, cutter, began = public(self.source), _Cutter(), time.monotonic()
+        if is_file := (path := Path(self.source).expanduser()).is_file():
+            survey(path)
+        try:
+            connection = self._connect()
+        except (av.FFmpegError, OSError) as error:
+            hint = " Write / ? # in a password as %2F %3F %23." * is_address(self.source)
+            raise InputError(f"{name} cannot be opened ({error.strerror}).{hint}") from None
+        log.info(f"Watching {name}.")
+        offset_s = 0.0
+        while True:
+            cause = "it ended"
+            with connection:
+                try:
+                    for item in connection.frames(0 if connection.is_live else cutter.reached_s):
+                        if isinstance(item, Behind):
+                            skips = ", so video is skipped" * connection.is_live
+                            log.warning(f"Fell {item.lag_s:.1f} s behind{skips}.")
+                            yield from cutter.finish() if skips else ()
+                        else:
+                            yield cutter.add(item, offset_s) if item else None
+                except (av.FFmpegError, OSError) as error:
+                    cause = str(error.strerror)
+                    if is_file:
+                        yield from cutter.finish()
+                        raise InputError(f"{name} is damaged ({cause}).") from None
+            yield from cutter.finish()
+            # A recording on a server is over once it has been read, or if it gets no further.
+            if not connection.is_live and (is_file or cutter.is_through(connection.duration_s)):
+                return
+            log.warning(f"Lost {name}: {cause}. Reconnecting.")
+            connection = self._reconnect()
+            log.info(f"Reconnected to {name}.")
+            if connection.is_live:
+                offset_s = max(time.monotonic() - began, cutter.reached_s)
+
+    def _connect(self) -> Connection:
+        return Connection(self.source, public(self.source), self.timeout_s, self.lag_s, self.paced)
+
+    def _reconnect(self) -> Connection:
+        wait, said = _FIRST_WAIT_S, None
+        while True:
+            time.sleep(wait)
+            wait = min(2 * wait, _LONGEST_WAIT_S)
+            try:
+                return self._connect()
+            except (av.FFmpegError, OSError, InputError) as error:
+                if said != (said := getattr(error, "strerror", error.args[0])):
+                    log.warning(f"Not yet ({said}). Trying again, at least every 10 s.")
+
+
+class _Cutter:
+    """Cuts frames into segments as `clips` does, with each run of frames as one video."""
+
+    def __init__(self) -> None:
+        self.reached_s = 0.0
+        self._reached_before: float | None = None
+        self._count = 0
+        self._images: list[np.ndarray] = []
+        self._open: Span | None = None
+        self._size: tuple[int, int] | None = None
+
+    def add(self, frame: Frame, offset_s: float) -> tuple[Span, Clip] | None:
+        self._size = self._size or (frame.picture.width, frame.picture.height)
+        # A segment starts where the one before it ended, so that no time is left without a score.
+        start_s = self.reached_s if self._images else offset_s + frame.start_s
+        self._images = [*self._images[1 - SEGMENT_FRAMES :], upright(frame.picture, self._size)]
+        span = self._open or Span(self._count, 0, start_s, 0, frame.received)
+        self._count, self.reached_s = self._count + 1, offset_s + frame.end_s
+        self._open = span = span._replace(end_frame=self._count, end_s=self.reached_s)
+        if span.end_frame - span.start_frame < SEGMENT_FRAMES:
+            return None
+        self._open = None
+        return span, self._images
+
+    def finish(self) -> Iterator[tuple[Span, Clip] | Break]:
+        if self._open:
+            yield self._open, clip_of(self._images)
+        self._images, self._open = [], None
+        yield Break()
+
+    def is_through(self, duration_s: float | None) -> bool:
+        before, self._reached_before = self._reached_before, self.reached_s
+        return self.reached_s == before or self.reached_s > (duration_s or 0) - _DURATION_SLACK_S

@@ -1,0 +1,51 @@
+"""Small pictures of single moments."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+
+from clean_anomaly.media.decode import read_image, upright
+from clean_anomaly.media.files import frame_files
+from clean_anomaly.media.survey import open_container, video_stream
+
+_SIDE = 192
+_RUN_UPS_S = (0, 20)  # In a file without an index, a seek can land after the last key frame.
+_NEAR_S = 0.05
+
+
+class Moment(NamedTuple):
+    frame: int
+    timestamp_s: float
+
+
+def read_stills(path: Path, moments: Mapping[int, Moment]) -> Iterator[dict[int, bytes]]:
+    """Yield a JPEG of each moment that a seek finds, under its key."""
+    files = frame_files(path) if path.is_dir() else None
+    for key, (frame, timestamp_s) in moments.items():
+        image = read_image(files[min(frame, len(files) - 1)]) if files else _seek(path, timestamp_s)
+        if image is not None:
+            scale = _SIDE / max(image.shape)
+            size = [max(1, round(scale * side)) for side in image.shape[1::-1]]
+            small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1]
+            yield {key: cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()}
+
+
+def _seek(path: Path, timestamp_s: float) -> np.ndarray | None:
+    for run_up_s in _RUN_UPS_S:
+        with suppress(av.FFmpegError), open_container(path) as container:
+            stream = video_stream(container, path)
+            if timestamp_s > run_up_s + (container.start_time or 0) / av.time_base:
+                container.seek(round((timestamp_s - run_up_s) * av.time_base))
+            for number, frame in enumerate(container.decode(stream)):
+                if frame.pts is None:
+                    return None
+                if frame.time >= timestamp_s - 1e-3:
+                    if number or frame.time < timestamp_s + _NEAR_S:
+                        return upright(frame)
+                    break
+    return None

@@ -1,0 +1,106 @@
+"""From scored videos to the page."""
+
+import json
+import os
+from base64 import b64encode
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+from urllib.parse import quote_from_bytes
+
+import numpy as np
+
+from clean_anomaly.atomic import replacing
+from clean_anomaly.data.names import is_video
+from clean_anomaly.evaluation.scored import ScoredVideo
+from clean_anomaly.media.crew import Crew
+from clean_anomaly.reporting.page.thumbnails import peak_thumbnails
+
+_SCRIPTS = ("elements.js", "timeline.js", "marks.js", "videos.js", "results.js", "main.js")
+
+
+@dataclass(frozen=True)
+class Page:
+    """What a report shows.
+
+    Attributes:
+        note: Says where the threshold comes from.
+        labelled: Whether the videos' labels are known.
+        results: From `results.run_results`.
+        cleaned: Anomalous training videos, with their pseudo labels as scores.
+        problems: Why some videos have no scores.
+        takes_marks: Whether the model can be trained again with marked false alarms.
+    """
+
+    title: str
+    note: str
+    videos: Sequence[ScoredVideo]
+    labelled: bool = False
+    results: dict[str, Any] | None = None
+    cleaned: Sequence[ScoredVideo] = ()
+    problems: Sequence[str] = ()
+    takes_marks: bool = True
+
+
+def write_report(folder: Path, page: Page, crew: Crew) -> None:
+    ranked = sorted(page.videos, key=lambda item: -item.scores.max())
+    pictures = peak_thumbnails(ranked, crew)
+    data = vars(page) | {
+        "videos": [_video(item, folder, pictures[item]) for item in ranked],
+        "cleaned": [_video(item, folder, {}) for item in page.cleaned],
+    }
+    parts = files(__package__)
+    text = Template((parts / "page.html").read_text("utf-8")).substitute(
+        style=(parts / "page.css").read_text("utf-8"),
+        script="\n".join((parts / name).read_text("utf-8") for name in _SCRIPTS),
+        # Without a <, no name can end the element that holds the data.
+        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+    )
+    with replacing(folder / "report.html") as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[str, Any]:
+    def moment(first: int, last: int) -> dict[str, Any]:
+        peak = first + int(item.scores[first:last].argmax())
+        return {
+            "start": round(float(item.seconds[first]), 3),
+            "end": round(float(item.seconds[last]), 3),
+            "frames": item.edges[[first, last]].tolist(),
+            "score": round(float(item.scores[peak]), 4),
+            "at": round(float(item.seconds[peak : peak + 2].mean()), 3),
+            "picture": b64encode(pictures.get(peak, b"")).decode(),
+        }
+
+    video, events = item.video, [moment(*span) for span in item.spans.tolist()]
+    return {
+        "name": video.name,
+        "path": os.path.abspath(video.path),
+        "sources": _sources(video.path, folder),
+        "anomalous": video.anomalous,
+        "kind": video.kind if video.anomalous else None,
+        "frames": int(item.edges[-1]),
+        "origin": max(item.origin_s, 0),
+        "threshold": item.rule.threshold,
+        "top": round(float(item.scores.max()), 4),
+        "scores": b64encode(np.rint(255 * item.scores).astype("u1").tobytes()).decode(),
+        "seconds": b64encode(item.seconds.astype("<f4").tobytes()).decode(),
+        "truth": [[item.time_of(frame) for frame in interval] for interval in video.intervals],
+        "events": events,
+        "peak": None if events else moment(0, len(item.scores)),
+    }
+
+
+def _sources(path: Path, folder: Path) -> list[str]:
+    """Give addresses that hold if the report moves with the video, and if it moves alone."""
+    if not (is_video(path) and path.is_file()):
+        return []
+    sources = [path.resolve().as_uri()]
+    with suppress(ValueError):  # On Windows, the two may be on different drives.
+        relative = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+        sources.insert(0, quote_from_bytes(os.fsencode(relative)))
+    return sources
