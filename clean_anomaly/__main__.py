@@ -1,5 +1,6 @@
 """The command line: compose the config, run the task, and print a user's error as one message."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ def _run(cfg: DictConfig) -> None:
 
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises a config's errors, and prints none.
+    logging.raiseExceptions = False  # On a full disk, each message would bring a traceback.
     for name, value in TORCH_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     with _one_message(), TemporaryDirectory() as nowhere:

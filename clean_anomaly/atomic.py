@@ -1,11 +1,14 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 from zlib import crc32
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -18,6 +21,12 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("r+b") as file:  # Or a power cut could leave the name without the bytes.
             os.fsync(file.fileno())
         partial.replace(path)
+    except Exception as error:
+        # A failed write names no file, and torch hides it behind an error of its own.
+        for cause in (error, error.__context__):
+            if isinstance(cause, OSError) and cause.errno in NO_ROOM:
+                raise OSError(cause.errno, cause.strerror, str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

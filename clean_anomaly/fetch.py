@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
-from clean_anomaly.atomic import replacing
+from clean_anomaly.atomic import NO_ROOM, replacing
 from clean_anomaly.digests import content_digest, file_sha256
 from clean_anomaly.errors import InputError
 
@@ -45,6 +45,8 @@ def fetch(pinned: Pinned, cache_dir: Path, way_out: str) -> Path:
             ):
                 shutil.copyfileobj(source, file)
         except (OSError, HTTPException) as error:
+            if getattr(error, "errno", None) in NO_ROOM:
+                raise
             raise UnreachableError(
                 f"{pinned.url} could not be fetched ({error}). {way_out}"
             ) from error

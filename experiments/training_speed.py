@@ -94,6 +94,7 @@ def train(root: Path, overrides: list[str]) -> tuple[float, float]:
     import clean_anomaly.tasks.train  # noqa: F401
 
     data = [f"dataset.root={root}", "dataset.holdout=0", "dataset.pooled=false", "scaling=sphere"]
+    data += ["method=paper", "alarms.folds=0"]
     with tempfile.TemporaryDirectory() as out:
         sys.argv[1:] = [*data, *QUIET, f"hydra.run.dir={out}", f"cache_dir={out}", *overrides]
         taken = seconds(command_line, torch.device("cpu"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from clean_anomaly.data.feature_folder import FeatureFolder
-from clean_anomaly.data.names import listed_path, stem
+from clean_anomaly.data.names import located, stem
 from clean_anomaly.data.ready import load_alone
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.tables import Line, read_table
@@ -47,7 +47,7 @@ def read_marks(file: Path) -> list[Mark]:
         start, end = line.integer(row["start_frame"]), line.integer(row["end_frame"])
         if not (row["path"] and 0 <= start < end):
             raise line.error("a mark needs a path, and a start_frame before its end_frame.")
-        path = file.parent / listed_path(row["path"])
+        path = located(file.parent, row["path"])
         frames = line.frame_count(row["frames"]) if row["frames"] else None
         marks.append(Mark(line, Video(stem(path), path, False, "train", frames), start, end))
     return marks

@@ -11,6 +11,7 @@ import numpy as np
 from clean_anomaly.atomic import replacing
 from clean_anomaly.digests import stamp
 from clean_anomaly.errors import InputError
+from clean_anomaly.limits import check_feature_size
 
 _MOST_CROPS = 10
 _VALUES_CHECKED_AT_ONCE = 1 << 20
@@ -109,6 +110,7 @@ def _checked(source: Path, cache_dir: Path) -> _ArrayFile:
             f"{source} has the shape {array.shape}, but features are (segments, width) or "
             f"(segments, crops, width) with up to {_MOST_CROPS} crops."
         )
+    check_feature_size(source, len(array), array.shape[2])
     step = max(1, _VALUES_CHECKED_AT_ONCE // array[0].size)
     for start in range(0, len(array), step):
         # A new map for each block lets go of the pages that are done.

@@ -1,9 +1,11 @@
 """How videos are named, and how a name finds its video, features or frame count."""
 
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Generic, TypeVar
@@ -40,6 +42,35 @@ def listed_path(text: str) -> Path:
     return Path(text.replace("\\", "/"))
 
 
+def located(folder: Path, text: str) -> Path:
+    """Find a listed path from `folder`, as Windows would: in any letter case.
+
+    A path from another machine's drive is found by its longest end that lies in `folder`.
+    """
+    listed = listed_path(text)
+    if (folder / listed).exists():
+        return folder / listed
+    from_drive = re.match(r"[A-Za-z]:[\\/]|\\\\", text)
+    for start in range(1, len(listed.parts)) if from_drive else [0]:
+        found = folder
+        for part in listed.parts[start:]:
+            if found.is_dir() and not (found / part).exists():
+                names = _by_spelling(found, found.stat().st_mtime_ns)[_composed(part).lower()]
+                part = names[0] if len(names) == 1 else part
+            found = found / part
+        if found.exists():
+            return found
+    return folder / listed
+
+
+@lru_cache(maxsize=64)
+def _by_spelling(folder: Path, _changed: int) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name in os.listdir(folder):
+        names[_composed(name).lower()].append(name)
+    return names
+
+
 def unique_names(paths: Sequence[Path], source: Path) -> list[str]:
     """Name each video by its stem, with as much of its folder as sets it apart."""
     whole = [_parts(Path(os.path.abspath(path))) for path in paths]
@@ -69,19 +100,26 @@ class NameIndex(Generic[T]):
     def __init__(self, entries: Iterable[tuple[PurePath, T]]) -> None:
         self._by_stem: dict[str, list[tuple[tuple[str, ...], T]]] = defaultdict(list)
         for path, thing in entries:
-            self._by_stem[stem(path)].append((_parts(path), thing))
+            self._by_stem[stem(path).lower()].append((_parts(path), thing))
 
     def find(self, name: str, path: PurePath) -> list[T]:
-        """Give what has this name. Of several, give those whose folders are most like `path`'s."""
-        wanted = tuple(name.split("/"))
-        backwards = _parts(path)[::-1]
+        """Give what has this name.
+
+        Of several, give those in its letter case, and whose folders are most like `path`'s.
+        """
+        wanted = name.split("/")
+        backwards = _lowered(_parts(path))[::-1]
         hits = [
-            (shared_length([parts[::-1], backwards]), thing)
-            for parts, thing in self._by_stem.get(wanted[-1], [])
-            if parts[-len(wanted) :] == wanted
+            (([*tail] == wanted, shared_length([_lowered(parts)[::-1], backwards])), thing)
+            for parts, thing in self._by_stem.get(wanted[-1].lower(), [])
+            if _lowered(tail := parts[-len(wanted) :]) == _lowered(wanted)
         ]
-        best = max((shared for shared, _ in hits), default=0)
+        best = max((shared for shared, _ in hits), default=None)
         return [thing for shared, thing in hits if shared == best]
+
+
+def _lowered(parts: Sequence[str]) -> list[str]:
+    return [part.lower() for part in parts]
 
 
 def _parts(path: PurePath) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.limits import MOST_FRAMES
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,22 @@ class Line:
     def frame_count(self, text: str) -> int:
         if (frames := self.integer(text)) < 1:
             raise self.error(f"a video cannot have {frames} frames. Correct the count.")
+        if frames > MOST_FRAMES:
+            raise self.error(
+                f"{frames:,} frames pass the limit of {MOST_FRAMES:,}. Split the video."
+            )
         return frames
 
 
 def read_words(file: Path) -> list[tuple[Line, list[str]]]:
-    """Split each line that is not empty at white space."""
-    lines = enumerate(_read_text(file).split("\n"), start=1)
-    return [(Line(file, number), text.split()) for number, text in lines if text.strip()]
+    """Split each line that is not empty at white space, semicolons and commas."""
+    rows = []
+    for number, text in enumerate(_read_text(file).split("\n"), start=1):
+        # Where something else parts the numbers, a comma may be part of one, as in 1,200.
+        comma = "" if re.search(r"[;\t]|\d +-?\d", text) else ","
+        if words := re.findall(rf'[^\s;"{comma}]+', text):
+            rows.append((Line(file, number), words))
+    return rows
 
 
 def read_table(

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.limits import check_frame_size, check_length
 from clean_anomaly.media.files import frame_files, frame_place
 from clean_anomaly.media.survey import open_container, survey, video_stream
 
@@ -38,6 +39,7 @@ def open_frames(path: Path, threads: int = 1) -> Frames:
         files = frame_files(path)
         if not files:
             raise InputError(f"{path} holds no numbered frames.")
+        check_length(path, len(files))
         for first, second in pairwise(files):
             if frame_place(first) == frame_place(second):
                 raise InputError(f"{path} has a frame twice: {first.name} and {second.name}.")
@@ -76,6 +78,7 @@ def read_image(file: Path) -> np.ndarray:
     image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
     if image is None:
         raise InputError(f"{file} is empty, cut off or not an image.")
+    check_frame_size(file, *image.shape[1::-1])
     return image
 
 

@@ -22,6 +22,7 @@ VIDEO_EXTENSIONS = frozenset(
     }
 )
 IMAGE_EXTENSIONS = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"})
+_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir"})
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -73,7 +74,7 @@ def _is_frame(name: str) -> bool:
 
 
 def _visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
+    return not name.startswith(".") and name.lower() not in _SYSTEM_NAMES
 
 
 def _raise(error: OSError) -> None:

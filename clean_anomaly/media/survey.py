@@ -15,6 +15,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.limits import check_frame_size, check_length
 
 _DURATION_SLACK_S = 0.5
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"sidx", b"free", b"skip", b"wide", b"uuid")
@@ -68,6 +69,8 @@ def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
 
 def _read_packets(container: InputContainer, path: Path) -> Survey:
     stream = video_stream(container, path)
+    if stream.codec_context:
+        check_frame_size(path, stream.width, stream.height)
     declared = (container.duration or 0) / av.time_base
     if container.format.name == "avi" and stream.time_base:
         # FFmpeg shortens a cut-off AVI's duration to fit the file, but keeps its frame count.
@@ -84,6 +87,7 @@ def _read_packets(container: InputContainer, path: Path) -> Survey:
                 regular &= packet.is_keyframe
             regular &= not packet.is_discard and (time or 0) >= start
             packets += 1
+            check_length(path, packets)
     if reached < declared - _DURATION_SLACK_S:
         raise InputError(f"{path} is cut off: it holds {reached:.1f} s of {declared:.1f} s.")
     if packets == 0:

@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import signal
-import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -30,9 +29,6 @@ _Write = Callable[[Sequence[object]], object]
 
 
 def run(cfg: DictConfig, run_dir: Path) -> None:
-    for handler in logging.getLogger().handlers:  # Standard output carries the events alone.
-        if type(handler) is logging.StreamHandler:
-            handler.setStream(sys.stderr)
     if not isinstance(cfg.input, str) or Path(cfg.input).is_dir():
         raise InputError("task=watch needs one input: a stream's address, a camera or a file.")
     detector = load_detector(cfg, build_trainer(cfg))

@@ -1,6 +1,8 @@
 """A published dataset's folder: its videos by name, and its lists, fetched if it lacks them."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from clean_anomaly.data.names import NameIndex, listed_path, stem
@@ -10,6 +12,7 @@ from clean_anomaly.fetch import Pinned, fetch
 from clean_anomaly.media.files import extension, find_videos, walk
 
 GITHUB = "https://raw.githubusercontent.com"
+_VIDEO_NAME = re.compile(r"[a-z_]\d{3}|_label_", re.IGNORECASE)
 
 
 def existing_root(root: str | Path) -> Path:
@@ -35,12 +38,19 @@ class Download:
 
     def file(self, *names: str) -> Path | None:
         """Find the list with one of these names that is nearest to the root."""
-        hits = (folder / name for folder, files in self._folders for name in names if name in files)
+        wanted = [name.lower() for name in names]
+        hits = (
+            folder / file
+            for folder, files in self._folders
+            for name in wanted
+            for file in files
+            if file.lower() == name
+        )
         return next(hits, None)
 
     def folder(self, name: str) -> Path | None:
         """Find the folder with this name that is nearest to the root."""
-        return next((folder for folder, _ in self._folders if folder.name == name), None)
+        return next((folder for folder, _ in self._folders if folder.name.lower() == name), None)
 
     def list_file(self, pinned: Pinned, *other_names: str) -> Path:
         """Take a list from the folder, from the cache, or else from its source."""
@@ -63,22 +73,36 @@ def read_lists(*files: Path) -> list[list[tuple[Line, Path, list[str]]]]:
     lists: list[list[tuple[Line, Path, list[str]]]] = []
     for file in files:
         lists.append([])
-        for line, (first, *rest) in read_words(file):
-            path = listed_path(first)
-            if earlier := seen.get(stem(path)):
+        for line, words in read_words(file):
+            # A path with spaces ends at its extension.
+            ends = [n for n, word in enumerate(words, 1) if stem(Path(word)) != Path(word).name]
+            if not (lists[-1] or ends or _VIDEO_NAME.search(words[0])):
+                continue  # A title or a header.
+            end = ends[0] if ends else 1
+            path, rest = listed_path(" ".join(words[:end])), words[end:]
+            if earlier := seen.get(list_key(path)):
                 raise line.error(
                     f"{stem(path)} already stands in {earlier.file.name}, line {earlier.number}. "
                     "Remove one of the two."
                 )
-            seen[stem(path)] = line
+            seen[list_key(path)] = line
             lists[-1].append((line, path, rest))
         if not lists[-1]:
             raise InputError(f"{file} lists no videos. Restore it, or remove it.")
     return lists
 
 
+def list_key(path: Path) -> str:
+    """Give what two lists' lines for one video have in common."""
+    return stem(path).lower()
+
+
 def frame_pairs(line: Line, words: Sequence[str]) -> list[tuple[int, int]]:
-    """Read `start end start end …`."""
+    """Read `start end start end …`. A word without a digit starts a remark."""
+    numeric = list(takewhile(lambda word: re.search(r"\d", word), words))
+    if any(re.fullmatch(r"-?\d+", word) for word in words[len(numeric) + 1 :][:1]):
+        raise line.error(f"{words[len(numeric)]!r} stands between frame numbers. Remove it.")
+    words = numeric
     if len(words) % 2:
         raise line.error("an interval has a start but no end. Give the frames in pairs.")
     numbers = [line.integer(word) for word in words]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.intervals import checked_intervals
-from clean_anomaly.data.names import listed_path, unique_names
+from clean_anomaly.data.names import located, unique_names
 from clean_anomaly.data.tables import Line, read_table
 from clean_anomaly.data.video import Catalog, Interval, Split, Video
 from clean_anomaly.errors import InputError
@@ -35,10 +35,11 @@ def read_manifest(path: str | Path | None) -> Catalog:
     for line, row in rows:
         if not row["path"]:
             raise line.error("the path is empty. Fill it in, or remove the row.")
-    names = unique_names([file.parent / listed_path(row["path"]) for _, row in rows], file)
+    names = unique_names(paths := [located(file.parent, row["path"]) for _, row in rows], file)
     is_split = any(row["split"] for _, row in rows)
     videos = [
-        _video(line, row, name, is_split) for (line, row), name in zip(rows, names, strict=True)
+        _video(line, row, name, path, is_split)
+        for (line, row), name, path in zip(rows, names, paths, strict=True)
     ]
 
     sides: dict[str, Split | None] = {}
@@ -49,7 +50,7 @@ def read_manifest(path: str | Path | None) -> Catalog:
     return Catalog(with_root_counts(videos, file.parent), file, frame_labels)
 
 
-def _video(line: Line, row: dict[str, str], name: str, is_split: bool) -> Video:
+def _video(line: Line, row: dict[str, str], name: str, path: Path, is_split: bool) -> Video:
     anomalous = _LABELS.get(row["label"].lower())
     if anomalous is None:
         raise line.error(f"{row['label']!r} is not a label. Write 0 (normal) or 1 (anomalous).")
@@ -58,7 +59,7 @@ def _video(line: Line, row: dict[str, str], name: str, is_split: bool) -> Video:
         raise line.error(f"{row['split']!r} is not a split. Write train or test in every row.")
     return Video(
         name=name,
-        path=line.file.parent / listed_path(row["path"]),
+        path=path,
         anomalous=anomalous,
         split=split,
         frames=line.frame_count(row["frames"]) if row["frames"] else None,

@@ -139,8 +139,10 @@ def _only(files: Sequence[Path]) -> Path:
 
 def _spans(file: Path) -> list[tuple[Line, Interval]]:
     """Read lines of `start_frame end_frame [tag]`, whose end is included."""
-    spans = []
+    spans: list[tuple[Line, Interval]] = []
     for line, words in read_words(file):
+        if not (spans or words[0][0].isdecimal() or sum(map(str.isdecimal, words)) > 1):
+            continue  # A title or a header.
         if len(words) < 2:
             raise line.error("a line needs its first and its last frame, such as 1200 1349.")
         start, end = map(line.integer, words[:2])

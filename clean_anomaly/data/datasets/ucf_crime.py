@@ -8,6 +8,7 @@ from clean_anomaly.data.datasets.download import (
     GITHUB,
     Download,
     frame_pairs,
+    list_key,
     read_lists,
 )
 from clean_anomaly.data.frame_counts import with_counts, with_root_counts
@@ -52,7 +53,7 @@ def read_ucf_crime(root: str | Path, cache_dir: str | Path) -> Catalog:
         ANNOTATIONS, "Temporal_Anomaly_Annotation_for_Testing_Videos.txt"
     )
     intervals = {
-        stem(path): _intervals(line, path, words)
+        list_key(path): _intervals(line, path, words)
         for line, path, words in read_lists(annotations)[0]
     }
     lists = read_lists(
@@ -65,8 +66,8 @@ def read_ucf_crime(root: str | Path, cache_dir: str | Path) -> Catalog:
             path=download.video(path),
             anomalous=_is_anomalous(line, path),
             split=split,
-            intervals=intervals.get(stem(path), ()),
-            kind=re.split(r"\d", stem(path))[0],
+            intervals=intervals.get(list_key(path), ()),
+            kind=re.split(r"\d", stem(path))[0].title(),
         )
         for split, entries in zip(splits, lists, strict=True)
         for line, path, _ in entries

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from clean_anomaly.data.datasets.download import GITHUB, Download, frame_pairs, read_lists
+from clean_anomaly.data.datasets.download import GITHUB, Download, frame_pairs, list_key, read_lists
 from clean_anomaly.data.feature_folder import FeatureFolder, named_places
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.intervals import checked_intervals
@@ -33,11 +33,14 @@ def read_xd_violence(
     """Read the videos under `root`, and those that have files in `features`."""
     download = Download(root, cache_dir)
     annotations = download.list_file(ANNOTATIONS)
+    sets = [download.videos, *(FeatureFolder.scan(p).videos() for p in named_places(features))]
+    spelled = {list_key(path): stem(path) for paths in sets for path in paths}
     intervals = {
-        stem(path): checked_intervals(line, _is_anomalous(stem(path)), frame_pairs(line, words))
+        spelled.get(list_key(path), stem(path)): checked_intervals(
+            line, _is_anomalous(stem(path)), frame_pairs(line, words)
+        )
         for line, path, words in read_lists(annotations)[0]
     }
-    sets = [download.videos, *(FeatureFolder.scan(p).videos() for p in named_places(features))]
     in_test: dict[str, bool] = dict.fromkeys(intervals, True)
     for paths in sets:
         in_test = (
@@ -59,7 +62,7 @@ def read_xd_violence(
 
 
 def _is_anomalous(name: str) -> bool:
-    return not re.search(r"_label_A(?![A-Za-z0-9])", name)
+    return not re.search(r"_label_A(?![a-z0-9])", name, re.IGNORECASE)
 
 
 def _in_test(paths: list[Path], annotated: set[str], annotations: Path) -> dict[str, bool]:

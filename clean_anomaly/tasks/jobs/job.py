@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import sys
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from clean_anomaly.media.address import is_address
 from clean_anomaly.tasks.jobs.cluster import cluster
 from clean_anomaly.tasks.jobs.deciding import check_unchanged, deciding_settings
+from clean_anomaly.tasks.jobs.earlier import keep_earlier
 from clean_anomaly.tasks.jobs.faults import user_message
 from clean_anomaly.tasks.jobs.launch import launch, node_rank
 from clean_anomaly.tasks.jobs.record import Record
@@ -28,6 +30,9 @@ log = logging.getLogger(__name__)
 def run_job(cfg: DictConfig) -> None:
     """In a sweep, a job that fails is recorded, and the next one starts."""
     hydra = HydraConfig.get()
+    for handler in logging.getLogger().handlers:
+        if cfg.task == "watch" and type(handler) is logging.StreamHandler:
+            handler.setStream(sys.stderr)  # Standard output carries its events alone.
     if isinstance(cfg.input, str) and is_address(cfg.input):  # From ${oc.env:NAME}.
         cfg.input = hide(cfg.input)
     run_dir, sweep, writes = Path(hydra.runtime.output_dir), sweep_name(), node_rank(cfg) == 0
@@ -46,6 +51,8 @@ def run_job(cfg: DictConfig) -> None:
         log.info(f"{source} had already finished.")
         return
 
+    if writes and not (source and os.path.samefile(source, run_dir)):
+        keep_earlier(run_dir)
     # A resumed job keeps its first overrides, and with them its row in a sweep's table.
     kept = replace(earlier or record, status="started", error=None)
     try:

@@ -14,6 +14,7 @@ from omegaconf import DictConfig
 
 from clean_anomaly.errors import InputError
 from clean_anomaly.tasks.jobs.deciding import is_free
+from clean_anomaly.tasks.jobs.earlier import keep_earlier
 from clean_anomaly.tasks.jobs.record import RECORD, Record
 
 NAME_KEY = "hydra.job.env_set.CLEAN_ANOMALY_SWEEP"
@@ -33,6 +34,8 @@ class NoteSweep(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         str(config.hydra.sweep.dir)  # Fixes the time in it, before the sweeper does.
         self.started.append(config)
+        if not config.resume:
+            keep_earlier(Path(config.hydra.sweep.dir))
 
 
 def end_sweep(complete: bool) -> None:
