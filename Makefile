@@ -5,11 +5,11 @@ TORCH ?= torch==2.13.0
 TORCH_INDEX ?=
 PYTHON ?= python3
 VENV ?= .venv
-SWEEPS ?= multirun/table3-$(shell date +%Y-%m-%d-%H-%M-%S)
+SWEEPS ?= multirun/$@-$(shell date +%Y-%m-%d-%H-%M-%S)
 
 BIN := $(VENV)/bin
 
-.PHONY: install demo table3 test lint
+.PHONY: install demo table3 methods test lint
 
 install: $(VENV)/.installed
 
@@ -34,6 +34,24 @@ table3: install
 	}; \
 	ablate shanghai "$$SHANGHAI" "$$SHANGHAI_FEATURES"; \
 	ablate ucf_crime "$$UCF_CRIME" "$$UCF_CRIME_FEATURES"; \
+	exit $$status
+
+# make methods UCF_CRIME=DIR I3D='[RGB,FLOW]' C3D=DIR MANIFEST=CSV, with any of the last three.
+methods: install
+	@test -n "$$I3D$$C3D$$MANIFEST" || { echo "Set I3D, C3D or MANIFEST." >&2; exit 1; }
+	@status=0; \
+	compare() { \
+	  name=$$1; shift; \
+	  PYTHON=$(BIN)/python experiments/methods.sh "$$@" \
+	    hydra.sweep.dir="$(SWEEPS)/$$name" $(ARGS) || status=1; \
+	}; \
+	ucf_crime() { \
+	  test -z "$$2" || compare "$$1" dataset=ucf_crime dataset.root="$$UCF_CRIME" \
+	    dataset.features="$$2" +paper_scaling=sphere; \
+	}; \
+	ucf_crime i3d "$$I3D"; \
+	ucf_crime c3d "$$C3D"; \
+	test -z "$$MANIFEST" || compare manifest dataset=manifest dataset.path="$$MANIFEST"; \
 	exit $$status
 
 test: install

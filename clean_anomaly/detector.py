@@ -15,11 +15,10 @@ from clean_anomaly.backbones.backbone import Backbone
 from clean_anomaly.backbones.extraction import extract_features
 from clean_anomaly.backbones.known import backbones_of
 from clean_anomaly.backbones.pipeline import Resources
-from clean_anomaly.data.names import is_feature_file
 from clean_anomaly.data.ready import load_alone
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.timing import read_timings
-from clean_anomaly.data.unlabelled import features_in, videos_in
+from clean_anomaly.data.unlabelled import features_in, holds_only_features, videos_in
 from clean_anomaly.detection.checkpoint import Provenance, load_model
 from clean_anomaly.detection.inference import score_video
 from clean_anomaly.detection.scorer import Scorer
@@ -73,6 +72,8 @@ class Detector:
         """
         if is_violence_model(path := Path(checkpoint).expanduser()):
             raise InputError(f"{path} is a violence model, which task=predict and evaluate take.")
+        if fps is not None and fps <= 0:
+            raise InputError(f"fps={fps} is not a number above 0.")
         network, trained = load_model(path)
         place = torch.device(device or ("cuda:0" if torch.cuda.is_available() else "cpu"))
         caches = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
@@ -126,10 +127,10 @@ class Detector:
 
     def _open(self, named: Sequence[Place]) -> tuple[list[SegmentedVideo], list[str]]:
         places = [Path(place).expanduser() for place in named]
-        problems: list[str] = []
-        if self.provenance.backbones and not all(map(is_feature_file, places)):
+        if self.provenance.backbones and not all(map(holds_only_features, places)):
+            listed, problems = videos_in(places)
             videos = extract_features(
-                videos_in(places),
+                listed,
                 self.backbones,
                 self.cache_dir,
                 self.resources,
@@ -138,7 +139,7 @@ class Detector:
             return videos, problems
 
         kinds, width = self.provenance.feature_folders, self.network.settings["width"]
-        listed, folders = features_in(places, kinds)
+        listed, folders, problems = features_in(places, kinds)
         videos = []
         for video in progress(listed, "Checking features"):
             try:

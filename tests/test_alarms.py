@@ -65,7 +65,9 @@ def test_a_threshold_gives_its_rate_on_new_normal_video(rate):
     alarms = Alarms(shortest_s=3).fitted([*map(scored, seen)]).changed(false_rate=rate)
     found = measure_events([scored(row, alarms.rule) for row in new])
     assert found.false_alarm_time == pytest.approx(rate, rel=0.3)
-    assert not alarms.changed(false_rate=1e-5).is_calibrated
+    stricter = alarms.changed(false_rate=1e-7)
+    assert not stricter.is_calibrated
+    assert stricter.rule.threshold > alarms.rule.threshold
 
 
 def test_event_metrics_on_a_worked_case():

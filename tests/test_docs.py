@@ -51,13 +51,12 @@ def published(c3d_file, monkeypatch):
 
 
 @pytest.mark.parametrize("command", commands())
-def test_a_command_runs(command, cli, request, monkeypatch, capsys):
+def test_a_command_runs(command, cli, request, monkeypatch):
     words = shlex.split(command.replace("'…'", "+experiment=demo").replace("FEATURES", "DIR"))
     words = [re.sub(r"^(seed=0),.*", r"\1", word).replace("=ROOT", "=DIR") for word in words]
     if _ELSEWHERE.search(command):
-        with pytest.raises(SystemExit) as stop:
-            cli(*(w for w in words if w != "-m"), "--cfg", "job", bare=True)
-        assert not stop.value.code
+        shown = cli(*(word for word in words if word != "-m"), "--cfg", "job", bare=True)
+        assert "trainer:" in shown.output
         return
 
     small = ["trainer.max_steps=4", "trainer.accelerator=cpu", "hydra.sweep.dir=out"]

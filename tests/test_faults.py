@@ -37,14 +37,14 @@ def files_in(folder):
 @pytest.mark.parametrize(
     ("size", "settings", "file"),
     [
-        (8_000, ["backbone=[motion,mfcc]"], ".npy"),
+        (6_600, ["backbone=[motion,mfcc]"], ".npy"),
         (100_000, ["backbone=mfcc", "training.checkpoint_steps=5"], "last.ckpt"),
         (100_000, ["backbone=mfcc"], "model.ckpt"),
         (16_000, ["backbone=mfcc", "network.fc1=4", "network.fc2=2"], "report.html"),
     ],
 )
 def test_a_full_disk_names_the_file_and_the_run_resumes(cli, tmp_path, size, settings, file):
-    data = [*own_videos(tmp_path / "data", [20, 21, 22, 340]), *settings, "dataset.missing=skip"]
+    data = [*own_videos(tmp_path / "data", [20, 21, 22, 250]), *settings, "dataset.missing=skip"]
     with room_for(size), pytest.raises(SystemExit) as stop:
         cli(*data)
     assert f"{file}: File too large. Make room" in stop.value.code
@@ -76,10 +76,8 @@ def test_without_a_network_missing_weights_are_named(tmp_path):
 @pytest.mark.parametrize(
     ("stage", "how"),
     [
-        ("videos are in the feature cache", signal.SIGINT),
-        ("videos are in the feature cache", signal.SIGKILL),
-        ("fold 2 of 2", signal.SIGINT),
-        ("fold 2 of 2", signal.SIGKILL),
+        ("videos are in the feature cache", signal.SIGINT),  # test_extraction has its kill.
+        ("fold 2 of 2", signal.SIGKILL),  # test_resume has Ctrl-C in training.
         ("Pseudo labels", signal.SIGINT),
         ("Pseudo labels", signal.SIGKILL),
     ],

@@ -64,8 +64,8 @@ def test_one_broken_file_costs_no_other_its_results(cli, footage, tmp_path):
     write(folder / "empty.mp4")
     write(folder / "cut.mp4").write_bytes(footage.video.read_bytes()[:3000])
     (folder / "link.mp4").symlink_to("nowhere")
-    message = failure(cli, footage.model, folder)
-    assert all(text in message for text in ("is empty", "cut.mp4", "link.mp4", "5 of 8 videos"))
+    message = failure(cli, footage.model, f"['{folder}',gone.mp4]")
+    assert all(text in message for text in ("is empty", "cut.mp4", "link.mp4", "5 of 9 videos"))
     table = csv.DictReader((tmp_path / "run0/scores.csv").read_text().splitlines())
     assert {row["video"] for row in table} == {"'=1+1", "twin.mp4", "twin.mkv", "a/same", "b/same"}
     assert "cut.mp4" in (tmp_path / "run0/report.html").read_text()
@@ -143,6 +143,8 @@ def test_the_docs_python_examples_run(cli, footage, tmp_path, capsys):
     shutil.copy(exported, "model.onnx")
     page, names = (Path(__file__).parents[1] / "docs/python.md").read_text(), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    save(tmp_path / "arrays/a.npy", names["crops"][0])
+    assert names["detector"].score("arrays").scores == pytest.approx(names["video"].scores)
     assert str(names["video"].events[0].start_s) in capsys.readouterr().out
     assert names["scores"] == pytest.approx(names["video"].scores, abs=1e-4)
 

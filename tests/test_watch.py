@@ -3,7 +3,6 @@
 import csv
 import json
 import queue
-import shutil
 import signal
 import threading
 import time
@@ -174,13 +173,45 @@ def test_mjpeg_has_no_timestamps_and_goes_by_arrival():
     )
 
 
-def test_a_recording_on_a_server_plays_once_at_its_own_pace(server, tmp_path):
-    shutil.copy(numbered_video(tmp_path / "a.mkv", 40), write(tmp_path / "served/a.mkv"))
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
+def test_a_recording_on_a_server_plays_once_at_its_own_pace(server, tmp_path, name):
+    numbered_video(tmp_path / "served" / name, 40)
     began = time.monotonic()
-    found = [span[:4] for span in spans(Feed(f"{server}/a.mkv")) if span]
+    found = [span[:4] for span in spans(Feed(f"{server}/{name}")) if span]
     assert time.monotonic() - began > 1.5
     expected = [(0, 16, 0, 0.64), (16, 32, 0.64, 1.28), (32, 40, 1.28, 1.6)]
     assert np.array(found) == pytest.approx(np.array(expected))
+
+
+def test_a_recording_that_its_server_cuts_short_is_no_success(server, tmp_path):
+    whole = numbered_video(tmp_path / "a.mkv", 250).read_bytes()
+    write(tmp_path / "served/a.mkv").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match="cannot be read past"):
+        list(Feed(f"{server}/a.mkv", paced=False))
+
+
+def test_an_avi_with_reordered_frames_keeps_its_length(tmp_path):
+    *_, last = filter(None, spans(Feed(str(numbered_video(tmp_path / "a.avi", 200)), paced=False)))
+    assert last.end_s == pytest.approx(8, abs=0.2)
+
+
+def test_an_hls_playlist_that_stands_still_is_not_scored_again(server, tmp_path):
+    playlist, segment = tmp_path / "served/live.m3u8", numbered_video(tmp_path / "served/a.ts", 48)
+    head = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-MEDIA-SEQUENCE:0\n"
+    write(playlist, f"{head}#EXTINF:1,\n{segment.name}\n")
+    feed = spans(Feed(f"{server}/live.m3u8", timeout_s=1))
+    first, second = ([*iter(feed.__next__, None)] for _ in range(2))
+    assert (len(first), second) == (3, [])
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["input=admin:hunter2@cam/live", "rtsp://admin:hunter2@cam", "inptu=rtsp://a:hunter2@c"],
+)
+def test_a_mistyped_address_is_refused_unsaved(cli, tmp_path, typed):
+    with pytest.raises(SystemExit, match="Give one address"):
+        cli("task=watch", typed)
+    assert not list(tmp_path.glob("run*"))
 
 
 def test_what_cannot_be_watched_is_refused(cli, tmp_path, footage):

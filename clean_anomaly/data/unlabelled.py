@@ -8,27 +8,38 @@ from clean_anomaly.data.feature_folder import FeatureFolder
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.names import is_feature_file, stem, unique_names
 from clean_anomaly.data.video import Video
-from clean_anomaly.errors import InputError
+from clean_anomaly.errors import InputError, refuse
 from clean_anomaly.media.files import find_videos, frame_files
 
 
-def videos_in(places: Sequence[Path]) -> list[Video]:
-    """List videos, folders of frames, and all of either that lie in a folder."""
-    paths, way_out = [], "Set input to a video or a folder of videos."
+def holds_only_features(place: Path) -> bool:
+    """Tell whether `place` is a feature file, or a folder with arrays and no videos."""
+    if not place.is_dir():
+        return is_feature_file(place)
+    return not find_videos(place) and any(place.rglob("*.npy"))
+
+
+def videos_in(places: Sequence[Path]) -> tuple[list[Video], list[str]]:
+    """List videos, folders of frames, and all of either in a folder. Name the places with none."""
+    paths, problems = [], []
     for place in places:
         if not place.exists():
-            raise InputError(f"{place} does not exist. {way_out}")
-        found = [place]
-        if place.is_dir() and not (found := find_videos(place) or found * bool(frame_files(place))):
-            raise InputError(f"{place} holds no videos. {way_out}")
-        paths += found
-    return _named(paths)
+            problems.append(f"{place} does not exist.")
+        elif not place.is_dir():
+            paths.append(place)
+        elif found := find_videos(place) or [place] * bool(frame_files(place)):
+            paths += found
+        else:
+            problems.append(f"{place} holds no videos.")
+    if not paths:
+        refuse(problems, "Set input to a video or a folder of videos.")
+    return _named(paths), problems
 
 
 def features_in(
     places: Sequence[Path], kinds: Sequence[str]
-) -> tuple[list[Video], list[FeatureFolder]]:
-    """List the videos that feature files stand for, and give a folder for each kind of feature.
+) -> tuple[list[Video], list[FeatureFolder], list[str]]:
+    """List the videos that feature files stand for, a folder for each kind, and the faults.
 
     Args:
         places: Files or folders. If the model joins several `kinds`, one for each, in their order.
@@ -43,23 +54,24 @@ def features_in(
     own = [place.name if place.is_dir() else place.absolute().parent.name for place in places]
     if len(kinds) > 1 and own != [*kinds] and sorted(own) == sorted(kinds):
         raise InputError(f"The model joins the features of {names}. Give them in that order.")
-    folders = []
+    folders, problems = [], []
     for place in places:
-        if not place.exists():
-            raise InputError(f"{place} does not exist. Set input to feature files.")
         one = FeatureFolder(place, [place] * is_feature_file(place))
-        folders.append(FeatureFolder.scan(place) if place.is_dir() else one)
-        if not folders[-1].videos():
-            raise InputError(
-                f"{place} is no .npy or .txt file, and holds none. The model was trained on ready "
-                f"features ({names}), and takes only features of that kind."
-            )
+        if not place.exists():
+            problems.append(f"{place} does not exist.")
+        elif (folder := FeatureFolder.scan(place) if place.is_dir() else one).videos():
+            folders.append(folder)
+        else:
+            problems.append(f"{place} is no .npy or .txt file, and holds none.")
+    if len(folders) < max(1, len(kinds)):
+        trained = f"The model was trained on ready features ({names}). " * bool(kinds)
+        refuse(problems, f"{trained}Set input to feature files.")
     if len(kinds) < 2:
-        folders = [FeatureFolder(places[0], {f: 0 for folder in folders for f in folder.files})]
+        folders = [FeatureFolder(places[0], dict.fromkeys(f for own in folders for f in own.files))]
     videos = _named(folders[0].videos())
-    for folder in [places[0], *places[0].absolute().parents]:
-        videos = with_root_counts(videos, folder)
-    return videos, folders
+    for above in [places[0], *places[0].absolute().parents]:
+        videos = with_root_counts(videos, above)
+    return videos, folders, problems
 
 
 def _named(paths: Sequence[Path]) -> list[Video]:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from clean_anomaly.errors import InputError
 from clean_anomaly.evaluation.events import EventRule
 from clean_anomaly.evaluation.metrics import ALARM_THRESHOLD
 from clean_anomaly.evaluation.scored import ScoredVideo
@@ -37,15 +38,22 @@ class Alarms:
     segments: int = 0
     curve: list[tuple[float, float]] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if not (0 < self.false_rate < 1 and 0 <= (self.threshold or 0) < 1):
+            raise InputError("false_rate and threshold are shares between 0 and 1: 5% is 0.05.")
+        if min(self.gap_s, self.shortest_s) < 0:
+            raise InputError("gap_s and shortest_s cannot be negative.")
+
     @property
     def is_calibrated(self) -> bool:
         return self.threshold is None and self.segments >= segments_needed(self.false_rate)
 
     @property
     def rule(self) -> EventRule:
-        threshold = ALARM_THRESHOLD if self.threshold is None else self.threshold
-        if self.is_calibrated:
-            threshold = min(level for level, share in self.curve if share <= self.false_rate)
+        threshold = self.threshold
+        if threshold is None:  # A curve's first level raised no alarm at all.
+            levels = (level for level, share in self.curve if share <= self.false_rate)
+            threshold = min(levels, default=ALARM_THRESHOLD)
         return EventRule(threshold, self.gap_s, self.shortest_s)
 
     def changed(self, **settings: float | None) -> Self:
@@ -72,7 +80,7 @@ class Alarms:
         if self.is_calibrated:
             return f"{opening}: the threshold for false alarms in {share} of normal video's time."
         return (
-            f"{opening}, which promises no false alarm rate: the model was not tuned on the "
+            f"{opening}, which promises no false alarm rate: it does not rest on the "
             f"{segments_needed(self.false_rate):,} normal segments that it takes for {share}."
         )
 

@@ -55,7 +55,8 @@ class Feed:
 
     def __iter__(self) -> Iterator[tuple[Span, Clip] | Break | None]:
         name, cutter, began = public(self.source), _Cutter(), time.monotonic()
-        if is_file := (path := Path(self.source).expanduser()).is_file():
+        path = Path(self.source).expanduser()
+        if is_file := not is_address(self.source) and path.is_file():
             survey(path)
         try:
             connection = self._connect()
@@ -63,12 +64,12 @@ class Feed:
             hint = " Write / ? # in a password as %2F %3F %23." * is_address(self.source)
             raise InputError(f"{name} cannot be opened ({error.strerror}).{hint}") from None
         log.info(f"Watching {name}.")
-        offset_s = 0.0
+        offset_s, seen_stamp = 0.0, None
         while True:
-            cause = "it ended"
+            cause, after_s = None, 0 if connection.is_live else cutter.reached_s
             with connection:
                 try:
-                    for item in connection.frames(0 if connection.is_live else cutter.reached_s):
+                    for item in connection.frames(after_s, seen_stamp):
                         if isinstance(item, Behind):
                             skips = ", so video is skipped" * connection.is_live
                             log.warning(f"Fell {item.lag_s:.1f} s behind{skips}.")
@@ -77,21 +78,27 @@ class Feed:
                             yield cutter.add(item, offset_s) if item else None
                 except (av.FFmpegError, OSError) as error:
                     cause = str(error.strerror)
-                    if is_file:
-                        yield from cutter.finish()
-                        raise InputError(f"{name} is damaged ({cause}).") from None
             yield from cutter.finish()
-            # A recording on a server is over once it has been read, or if it gets no further.
-            if not connection.is_live and (is_file or cutter.is_through(connection.duration_s)):
-                return
-            log.warning(f"Lost {name}: {cause}. Reconnecting.")
+            if not connection.is_live:
+                lacking_s = 0 if is_file else (connection.duration_s or 0) - cutter.reached_s
+                if not cause and lacking_s < _DURATION_SLACK_S:
+                    return
+                if is_file or cutter.reached_s == after_s:
+                    raise InputError(
+                        f"{name} cannot be read past {cutter.reached_s:.1f} s "
+                        f"({cause or 'it ends'})."
+                        + " If its server cannot seek, download it first."
+                        * (not is_file)
+                    )
+            log.warning(f"Lost {name}: {cause or 'it ended'}. Reconnecting.")
+            seen_stamp = connection.last_stamp
             connection = self._reconnect()
             log.info(f"Reconnected to {name}.")
             if connection.is_live:
                 offset_s = max(time.monotonic() - began, cutter.reached_s)
 
     def _connect(self) -> Connection:
-        return Connection(self.source, public(self.source), self.timeout_s, self.lag_s, self.paced)
+        return Connection(self.source, self.timeout_s, self.lag_s, self.paced)
 
     def _reconnect(self) -> Connection:
         wait, said = _FIRST_WAIT_S, None
@@ -110,7 +117,6 @@ class _Cutter:
 
     def __init__(self) -> None:
         self.reached_s = 0.0
-        self._reached_before: float | None = None
         self._count = 0
         self._images: list[np.ndarray] = []
         self._open: Span | None = None
@@ -134,7 +140,3 @@ class _Cutter:
             yield self._open, clip_of(self._images)
         self._images, self._open = [], None
         yield Break()
-
-    def is_through(self, duration_s: float | None) -> bool:
-        before, self._reached_before = self._reached_before, self.reached_s
-        return self.reached_s == before or self.reached_s > (duration_s or 0) - _DURATION_SLACK_S

@@ -22,7 +22,17 @@ VIDEO_EXTENSIONS = frozenset(
     }
 )
 IMAGE_EXTENSIONS = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"})
-_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir"})
+_SYSTEM_NAMES = frozenset(
+    {
+        "__macosx",
+        "thumbs.db",
+        "desktop.ini",
+        "$recycle.bin",
+        "@eadir",
+        "lost+found",
+        "system volume information",
+    }
+)
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:

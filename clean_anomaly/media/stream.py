@@ -16,13 +16,14 @@ from typing import NamedTuple, Self
 import av
 from av.container import InputContainer
 
-from clean_anomaly.media.address import is_address
+from clean_anomaly.media.address import is_address, public
 from clean_anomaly.media.clock import DEFAULT_FPS
 from clean_anomaly.media.survey import video_stream
 
 _MOST_WAITING_BYTES = 256 << 20
 _MOST_WAITING_PACKETS = 4096
 _LONGEST_STEP_S = 10  # In live video, a longer step between timestamps is a change of clock.
+_LONGEST_REPEAT_S = 120
 _CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
 _UNSTAMPED = ("mjpeg", "mpjpeg")  # FFmpeg makes up 25 frames a second for these.
 
@@ -46,13 +47,15 @@ class Connection:
     """Raises FFmpeg's errors, whose text holds the address. Show only their `strerror`.
 
     Attributes:
-        duration_s: Of a recording, or `None` for live video.
+        duration_s: Of a recording that states one.
+        is_live: Whether it has neither a duration nor a size.
+        last_stamp: The latest timestamp so far.
     """
 
-    def __init__(self, source: str, name: str, timeout_s: float, lag_s: float, paced: bool) -> None:
+    def __init__(self, source: str, timeout_s: float, lag_s: float, paced: bool) -> None:
         self._container = container = _open(source, timeout_s)
         try:
-            self._stream = video_stream(container, Path(name))
+            self._stream = video_stream(container, Path(public(source)))
             if self._stream.codec_context is None:
                 raise av.error.DecoderNotFoundError(0, "its codec is unknown")
         except Exception:
@@ -61,8 +64,12 @@ class Connection:
         self._codec, self._time_base = self._stream.codec_context, self._stream.time_base
         self._step = 1 / float(self._stream.guessed_rate or DEFAULT_FPS)
         self.duration_s = container.duration / av.time_base if container.duration else None
-        self.is_live = not (self.duration_s or Path(source).is_file())
-        self._by_arrival = self.is_live and container.format.name in _UNSTAMPED
+        kind = container.format.name
+        has_size = (container.size or 0) > 0 and kind not in ("hls", "mpjpeg")
+        self.is_live = not (self.duration_s or has_size)
+        self.last_stamp: float | None = None
+        self._by_arrival = self.is_live and kind in _UNSTAMPED
+        self._repeats = self.is_live and kind == "hls"
         self._lag_s, self._paced = lag_s, paced and not self.is_live
         self._waiting: Queue[tuple[av.Packet, float] | Exception | None]  # type: ignore[type-arg]
         self._waiting = Queue(_MOST_WAITING_PACKETS if self.is_live else 16)
@@ -78,10 +85,15 @@ class Connection:
         self._closed.set()
         self._receiver.join(timeout=1)  # It may be waiting for the network, and then ends later.
 
-    def frames(self, after_s: float = 0) -> Iterator[Frame | Behind | None]:
-        """Yield the frames from `after_s` on, and `None` while there are none to be had."""
-        began = time.monotonic()
-        for item in self._timed(self._decoded()):
+    def frames(self, after_s: float, seen_stamp: float | None) -> Iterator[Frame | Behind | None]:
+        """Yield the frames, and `None` while there are none to be had.
+
+        Args:
+            after_s: Where to start in a recording.
+            seen_stamp: The `last_stamp` of the connection before. HLS starts with older video.
+        """
+        began, self.last_stamp = time.monotonic(), seen_stamp
+        for item in self._timed(self._decoded(), seen_stamp if self._repeats else None):
             if isinstance(item, Frame):
                 if item.start_s < after_s - self._step / 2:
                     continue
@@ -93,7 +105,7 @@ class Connection:
             yield item
 
     def _timed(
-        self, items: Iterator[tuple[av.VideoFrame, float] | Behind | None]
+        self, items: Iterator[tuple[av.VideoFrame, float] | Behind | None], seen: float | None
     ) -> Iterator[Frame | Behind | None]:
         now, stamp_before, arrival_before = -self._step, None, None
         for item in items:
@@ -102,9 +114,14 @@ class Connection:
                 continue
             picture, arrival = item
             stamp = float(picture.pts * self._time_base) if self._has_stamp(picture) else None  # type: ignore[operator]
-            step = self._step
-            if stamp is not None and stamp_before is not None and stamp > stamp_before:
+            if stamp is not None and seen is not None and 0 <= seen - stamp < _LONGEST_REPEAT_S:
+                yield None
+                continue
+            step, seen = self._step, None
+            if stamp is not None and stamp_before is not None and stamp > stamp_before - 1:
+                stamp = max(stamp, stamp_before)  # AVI's come a few frames out of order.
                 step = stamp - stamp_before
+            self.last_stamp = stamp
             if arrival_before and self.is_live and (self._by_arrival or step > _LONGEST_STEP_S):
                 step = arrival - arrival_before
             now, stamp_before, arrival_before = now + step, stamp, arrival

@@ -120,14 +120,15 @@ def predict_saved(
     cfg: DictConfig, path: Path, places: Sequence[Path], run_dir: Path
 ) -> tuple[list[ScoredVideo], list[str]]:
     """Score the videos in `places`. Give the results, and why each of the others failed."""
-    videos, system = videos_in(places), System.load(path)
+    (videos, absent), system = videos_in(places), System.load(path)
     cache_dir = Path(cfg.cache_dir).expanduser()
     with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
         films, problems = open_films(videos, cache_dir, crew, system.longest_shot_s, system.edited)
         scores, failed = system.score(films, cache_dir, crew)
+    problems = [*absent, *problems, *failed]
     if not scores:
-        refuse(problems + failed, "Nothing could be scored.")
-    return _write_etfs(run_dir, scores, cfg.violence.threshold), problems + failed
+        refuse(problems, "Nothing could be scored.")
+    return _write_etfs(run_dir, scores, cfg.violence.threshold), problems
 
 
 def _write_etfs(

@@ -12,7 +12,6 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from clean_anomaly.media.address import is_address
 from clean_anomaly.tasks.jobs.cluster import cluster
 from clean_anomaly.tasks.jobs.deciding import check_unchanged, deciding_settings
 from clean_anomaly.tasks.jobs.earlier import keep_earlier
@@ -33,8 +32,8 @@ def run_job(cfg: DictConfig) -> None:
     for handler in logging.getLogger().handlers:
         if cfg.task == "watch" and type(handler) is logging.StreamHandler:
             handler.setStream(sys.stderr)  # Standard output carries its events alone.
-    if isinstance(cfg.input, str) and is_address(cfg.input):  # From ${oc.env:NAME}.
-        cfg.input = hide(cfg.input)
+    if OmegaConf.is_interpolation(cfg, "input") and isinstance(cfg.input, str):
+        cfg.input = hide(cfg.input)  # From ${oc.env:NAME}.
     run_dir, sweep, writes = Path(hydra.runtime.output_dir), sweep_name(), node_rank(cfg) == 0
     typed: Any = OmegaConf.to_container(hydra.overrides.task)  # Resolved, they may hold a password.
     overrides = [text for text in typed if not text.startswith("resume=")]

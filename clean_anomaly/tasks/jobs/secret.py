@@ -8,23 +8,31 @@ from clean_anomaly.errors import InputError
 from clean_anomaly.media.address import HIDDEN, is_address, public
 
 _VARIABLE = "CLEAN_ANOMALY_HIDDEN_INPUT"  # The job's own processes inherit it.
+_SECRET = re.compile(r"://|^[^/\\$]+:[^/\\]*@")
+_HOW = "Give one address, whole, as input=rtsp://USER:PASSWORD@HOST/PATH."
 
 
 def hide(value: str) -> str:
-    """Give what may be stored in the place of `input`."""
-    if is_address(value) and not value.endswith(HIDDEN):
-        os.environ[_VARIABLE] = value
-    return public(value)
+    """Give what may be stored in the place of `input`. A refusal does not repeat it."""
+    address = value.strip().strip("'\"")
+    if not is_address(address):
+        if _SECRET.search(value) and not os.path.exists(value):
+            raise InputError(_HOW)
+        return value
+    if re.search(r",['\"]?\w+://", address):
+        raise InputError(_HOW)
+    if not address.endswith(HIDDEN):
+        os.environ[_VARIABLE] = address
+    return public(address)
 
 
 def hide_addresses(typed: Sequence[str]) -> list[str]:
     arguments = []
     for argument in typed:
-        match = re.fullmatch(r"""(\+*input=)(['"]?)(.*)\2""", argument, re.DOTALL)
-        if match and "://" in match[3]:
-            if not is_address(match[3]) or re.search(r",['\"]?\w+://", match[3]):
-                raise InputError("input takes one address. Start a command for each stream.")
-            argument = match[1] + hide(match[3])
+        if match := re.fullmatch(r"(\+*input=)(.*)", argument, re.DOTALL):
+            argument = match[1] + hide(match[2])
+        elif re.match(r"([\w.+]*=)?\W*\w+://[^/]*:.*@", argument):
+            raise InputError(_HOW)
         arguments.append(argument)
     return arguments
 
