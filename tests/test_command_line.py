@@ -74,9 +74,10 @@ def test_the_wheel_holds_every_module_and_config_and_runs(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
-    for folder, installed, pattern in (("clean_anomaly", "", "*.py"), ("conf", "conf", "*.yaml")):
+    for folder, installed, pattern in (("clean_anomaly", "", "*.*"), ("conf", "conf", "*.yaml")):
         for file in (source / folder).rglob(pattern):
-            assert (site / "clean_anomaly" / installed / file.relative_to(source / folder)).exists()
+            place = site / "clean_anomaly" / installed / file.relative_to(source / folder)
+            assert place.exists() or file.suffix == ".pyc"
 
     small = ["dataset.train_videos=2", "dataset.test_videos=2", "dataset.frames=40"]
     command = [sys.executable, "-m", "clean_anomaly", "+experiment=demo", *small]

@@ -9,7 +9,7 @@ import torch
 from models import tiny_xclip
 from samples import feature_dataset, noise, own_videos, save
 
-from clean_anomaly.detection.checkpoint import load_model
+from clean_anomaly.deployment.checkpoint import load_model
 from clean_anomaly.errors import InputError
 
 

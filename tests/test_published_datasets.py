@@ -10,7 +10,7 @@ from clean_anomaly.data.datasets import ucf_crime
 from clean_anomaly.data.datasets.shanghaitech import read_shanghaitech
 from clean_anomaly.data.datasets.ucf_crime import read_ucf_crime
 from clean_anomaly.data.datasets.xd_violence import read_xd_violence
-from clean_anomaly.detection.checkpoint import load_model
+from clean_anomaly.deployment.checkpoint import load_model
 from clean_anomaly.errors import InputError
 from clean_anomaly.fetch import Pinned
 

@@ -174,10 +174,15 @@ def test_make_table3_sweeps_each_dataset_that_it_is_given(tmp_path):
     first, second = map(json.loads, output.stdout.splitlines())
     assert {"+experiment=shanghai", "dataset.root=it's here", "seed=0,1,2,3,4"} < set(first)
     assert {"dataset.features=f", "hydra.sweep.dir=out/ucf_crime", "logger=none"} < set(second)
+    make[3] = "methods"
+    output = subprocess.run([*make, "UCF_CRIME=u", "I3D=[a b,c]", "MANIFEST=m.csv"], **run)
+    first, second = map(json.loads, output.stdout.splitlines())
+    assert {"dataset.features=[a b,c]", "method=best,paper,sultani,rtfm"} < set(first)
+    assert {"dataset.path=m.csv", "hydra.sweep.dir=out/manifest"} < set(second)
 
 
 @pytest.mark.parametrize(
-    ("recipe", "rows"), [("table3", 4), ("lambda_alpha", 9), ("clusterers", 2)]
+    ("recipe", "rows"), [("table3", 4), ("lambda_alpha", 9), ("clusterers", 2), ("methods", 4)]
 )
 def test_a_recipe_has_its_rows(cli, data, recipe, rows):
     script = CHECKOUT / f"experiments/{recipe}.sh"

@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.data.repeats import unseen
-from clean_anomaly.detection.checkpoint import Provenance
+from clean_anomaly.deployment.checkpoint import Provenance
 from clean_anomaly.errors import InputError
 from clean_anomaly.tasks.inputs import (
     FeatureSource,

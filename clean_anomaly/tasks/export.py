@@ -6,7 +6,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from clean_anomaly.detection.export import export_onnx
+from clean_anomaly.deployment.export import export_onnx
 from clean_anomaly.tasks.model import load_detector
 from clean_anomaly.tasks.trainer import build_trainer
 

@@ -13,7 +13,7 @@ from pytorch_lightning import Trainer, seed_everything
 from clean_anomaly.data.batches import TrainingData
 from clean_anomaly.data.scaled_rows import ScaledRows
 from clean_anomaly.data.segments import SegmentedVideo
-from clean_anomaly.detection.checkpoint import Provenance
+from clean_anomaly.deployment.checkpoint import Provenance
 from clean_anomaly.detection.curves import Curves
 from clean_anomaly.detection.module import DetectorModule
 from clean_anomaly.detection.resuming import SaveProgress, WholeCheckpoints
@@ -23,6 +23,7 @@ from clean_anomaly.hardware import keep_freed_memory
 from clean_anomaly.progress import progress
 from clean_anomaly.tasks.jobs.deciding import check_unchanged, deciding_settings
 from clean_anomaly.tasks.jobs.resume import resumed_folder
+from clean_anomaly.tasks.settings import cache_folder
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def fit(
         network.scaler,
         device,
         _PRODUCT_TYPES[trainer.precision],
-        Path(cfg.cache_dir).expanduser(),
+        cache_folder(cfg),
         cfg.training.room,
     )
     data = TrainingData(

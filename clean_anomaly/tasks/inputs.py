@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from hydra.utils import instantiate
 from omegaconf import DictConfig
@@ -21,6 +20,7 @@ from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.splits import hold_out
 from clean_anomaly.data.video import Catalog, Video
 from clean_anomaly.errors import InputError, Report, refuse
+from clean_anomaly.tasks.settings import cache_folder
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def load_videos(
     """Give `videos` their features, and check the frame labels of those in the test split."""
     labels = catalog.frame_labels
     check_labelled([video for video in videos if video.split == "test"], labels, report)
-    skip, cache_dir = cfg.dataset.missing == "skip", Path(cfg.cache_dir).expanduser()
+    skip, cache_dir = cfg.dataset.missing == "skip", cache_folder(cfg)
     if source.backbones:
         videos = _present_videos(cfg, catalog, videos, report)
         loaded = extract_features(

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from omegaconf import DictConfig
 
@@ -13,6 +12,7 @@ from clean_anomaly.data.feature_folder import named_places
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.segments import SegmentedVideo, pooled_to
 from clean_anomaly.tasks.inputs import FeatureSource
+from clean_anomaly.tasks.settings import cache_folder
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def marked_stretches(
 ) -> list[SegmentedVideo]:
     if not marks:
         return []
-    cache_dir = Path(cfg.cache_dir).expanduser()
+    cache_dir = cache_folder(cfg)
     if source.backbones:
         for mark in marks:
             if not is_video(mark.video.path):

@@ -7,7 +7,7 @@ from hydra.utils import get_class
 from omegaconf import DictConfig
 from pytorch_lightning import Trainer
 
-from clean_anomaly.detector import Detector
+from clean_anomaly.deployment.detector import Detector
 from clean_anomaly.errors import InputError
 from clean_anomaly.tasks.inputs import extraction_resources
 from clean_anomaly.tasks.settings import alarm_settings, typed_keys

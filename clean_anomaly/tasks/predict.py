@@ -8,11 +8,11 @@ from omegaconf import DictConfig
 from clean_anomaly.data.feature_folder import named_places
 from clean_anomaly.errors import InputError, refuse
 from clean_anomaly.media.address import is_address
-from clean_anomaly.media.crew import Crew
 from clean_anomaly.reporting.files import write_scored
 from clean_anomaly.reporting.page.report import Page, write_report
 from clean_anomaly.reporting.scenes import list_events
 from clean_anomaly.tasks.model import checkpoint_path, load_detector
+from clean_anomaly.tasks.settings import decoders
 from clean_anomaly.tasks.trainer import build_trainer
 from clean_anomaly.tensor_files import is_violence_model
 
@@ -36,7 +36,7 @@ def run(cfg: DictConfig, run_dir: Path) -> None:
         note = str(detector.provenance.alarms)
     write_scored(run_dir, scored)
     title = ", ".join(place.absolute().name for place in places)
-    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
+    with decoders(cfg) as crew:
         page = Page(title, note, scored, problems=problems, takes_marks=not violence)
         write_report(run_dir, page, crew)
     events = list_events(scored, "violent scene" if violence else "event")

@@ -11,12 +11,11 @@ from pytorch_lightning import Trainer
 
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.video import Catalog
-from clean_anomaly.detection.checkpoint import Provenance
+from clean_anomaly.deployment.checkpoint import Provenance
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.evaluation.alarms import measure_events
 from clean_anomaly.evaluation.metrics import measure
 from clean_anomaly.evaluation.scored import ScoredVideo
-from clean_anomaly.media.crew import Crew
 from clean_anomaly.reporting.charts import log_results
 from clean_anomaly.reporting.files import write_metrics, write_scored
 from clean_anomaly.reporting.page.report import Page, write_report
@@ -24,7 +23,7 @@ from clean_anomaly.reporting.page.results import run_results
 from clean_anomaly.reporting.paper import PAPER_FRAME_AUC
 from clean_anomaly.reporting.summary import summary
 from clean_anomaly.tasks.scoring import score_on_ranks, with_times
-from clean_anomaly.tasks.settings import group_choices
+from clean_anomaly.tasks.settings import decoders, group_choices
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +58,7 @@ def score_and_report(
     dataset, note = group_choices()["dataset"], str(provenance.alarms)
     title = f"{dataset} data, method={provenance.method}, loss={provenance.loss}"
     results = run_results(metrics, test, scored, by_frame)
-    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
+    with decoders(cfg) as crew:
         write_report(run_dir, Page(title, note, scored, True, results, cleaned), crew)
 
     comparable = provenance.method == "paper" and provenance.dataset == dataset

@@ -1,7 +1,6 @@
 """From a dataset's videos to their scores and times, within a run."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from omegaconf import DictConfig
@@ -15,8 +14,8 @@ from clean_anomaly.errors import refuse
 from clean_anomaly.evaluation.events import EventRule
 from clean_anomaly.evaluation.scored import ScoredVideo
 from clean_anomaly.evaluation.smoothing import smooth
-from clean_anomaly.media.crew import Crew
 from clean_anomaly.tasks.ranks import on_ranks
+from clean_anomaly.tasks.settings import cache_folder, decoders
 
 
 def score_on_ranks(
@@ -42,8 +41,8 @@ def with_times(
     rule: EventRule,
     fps: float,
 ) -> list[ScoredVideo]:
-    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
-        timings = read_timings(videos, fps, Path(cfg.cache_dir).expanduser(), crew)
+    with decoders(cfg) as crew:
+        timings = read_timings(videos, fps, cache_folder(cfg), crew)
     return [
         ScoredVideo(item.video, row, item.edges, seconds, rule, origin_s)
         for item, row, (seconds, origin_s) in zip(videos, scores, timings, strict=True)

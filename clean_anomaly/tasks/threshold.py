@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 from clean_anomaly.data.folds import normal_folds
 from clean_anomaly.data.segments import SegmentedVideo
-from clean_anomaly.detection.checkpoint import Provenance
+from clean_anomaly.deployment.checkpoint import Provenance
 from clean_anomaly.evaluation.alarms import Alarms, measure_events, segments_needed
 from clean_anomaly.tasks.fit import fit
 from clean_anomaly.tasks.scoring import score_on_ranks, with_times

@@ -16,7 +16,7 @@ from pytorch_lightning import Trainer
 from clean_anomaly.data.repeats import unseen
 from clean_anomaly.data.segments import SegmentedVideo, pooled_to
 from clean_anomaly.data.splits import check_both_classes
-from clean_anomaly.detection.checkpoint import Provenance, save_model
+from clean_anomaly.deployment.checkpoint import Provenance, save_model
 from clean_anomaly.detection.inference import label_video
 from clean_anomaly.detection.module import DetectorModule
 from clean_anomaly.evaluation.alarms import Alarms

@@ -7,8 +7,8 @@ from typing import Any
 from omegaconf import DictConfig
 
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.crew import Crew
 from clean_anomaly.tasks.inputs import read_catalog, with_split
+from clean_anomaly.tasks.settings import cache_folder, decoders
 from clean_anomaly.tasks.violence_results import dataset_films, score_and_report, unseen_films
 from clean_anomaly.violence.part_images import list_images
 from clean_anomaly.violence.sizes import Sizes
@@ -20,7 +20,7 @@ def run(cfg: DictConfig, run_dir: Path) -> dict[str, Any]:
     classes = list_images(Path(cfg.violence.images).expanduser()) if cfg.violence.images else []
     listed = read_catalog(cfg)
     catalog = with_split(cfg, listed)
-    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
+    with decoders(cfg) as crew:
         films = dataset_films(cfg, catalog, catalog.videos, sizes.longest_shot_s, crew)
         if not (train := [film for film in films if film.video.split == "train"]):
             raise InputError(
@@ -29,7 +29,7 @@ def run(cfg: DictConfig, run_dir: Path) -> dict[str, Any]:
         system = train_system(
             train,
             sizes,
-            Path(cfg.cache_dir).expanduser(),
+            cache_folder(cfg),
             crew,
             classes=classes,
             edited=catalog.edited,

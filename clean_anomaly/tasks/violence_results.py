@@ -23,6 +23,7 @@ from clean_anomaly.reporting.page.report import Page, write_report
 from clean_anomaly.reporting.runs import RUNS, write_runs
 from clean_anomaly.reporting.scenes import write_etf
 from clean_anomaly.tasks.logger import tracked_run
+from clean_anomaly.tasks.settings import cache_folder, decoders
 from clean_anomaly.violence.films import Film, mismatch, open_films
 from clean_anomaly.violence.system import System
 
@@ -36,7 +37,7 @@ def dataset_films(
     if cfg.dataset.features:
         raise InputError("The violence detector reads the videos. Leave out dataset.features.")
     check_labelled([video for video in videos if video.split == "test"], catalog.frame_labels)
-    skip, cache_dir = cfg.dataset.missing == "skip", Path(cfg.cache_dir).expanduser()
+    skip, cache_dir = cfg.dataset.missing == "skip", cache_folder(cfg)
     missing = {catalog.source: [video for video in videos if not is_video(video.path)]}
     present = without_missing(videos, missing, skip, "Add the videos")
     films, problems = open_films(present, cache_dir, crew, longest_s, catalog.edited)
@@ -61,7 +62,7 @@ def evaluate_saved(cfg: DictConfig, path: Path, catalog: Catalog, run_dir: Path)
     if not (videos := [video for video in catalog.videos if video.split != "train"]):
         raise InputError(f"{catalog.source} has no test videos. Add some to its test split.")
     check_labelled(videos, catalog.frame_labels)
-    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
+    with decoders(cfg) as crew:
         films = dataset_films(cfg, catalog, videos, system.longest_shot_s, crew)
         if not (films := films if catalog.is_split else unseen_films(films, system)):
             raise InputError(f"{path} was trained on all of {catalog.source}. Evaluate on others.")
@@ -76,7 +77,7 @@ def score_and_report(
     crew: Crew,
     run_dir: Path,
 ) -> dict[str, Any]:
-    scores, problems = system.score(films, Path(cfg.cache_dir).expanduser(), crew)
+    scores, problems = system.score(films, cache_folder(cfg), crew)
     refuse_or_skip(problems, cfg.dataset.missing == "skip" and bool(scores))
     scored = _write_etfs(run_dir, scores, cfg.violence.threshold)
     write_scored(run_dir, scored)
@@ -121,8 +122,8 @@ def predict_saved(
 ) -> tuple[list[ScoredVideo], list[str]]:
     """Score the videos in `places`. Give the results, and why each of the others failed."""
     (videos, absent), system = videos_in(places), System.load(path)
-    cache_dir = Path(cfg.cache_dir).expanduser()
-    with Crew(cfg.extraction.workers, cfg.extraction.deadline_s) as crew:
+    cache_dir = cache_folder(cfg)
+    with decoders(cfg) as crew:
         films, problems = open_films(videos, cache_dir, crew, system.longest_shot_s, system.edited)
         scores, failed = system.score(films, cache_dir, crew)
     problems = [*absent, *problems, *failed]

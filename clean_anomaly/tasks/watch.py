@@ -13,7 +13,7 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from clean_anomaly.backbones.live import LiveExtractor
-from clean_anomaly.detection.rolling import RollingScorer
+from clean_anomaly.deployment.rolling import RollingScorer
 from clean_anomaly.errors import InputError
 from clean_anomaly.evaluation.events import Event, EventTracker
 from clean_anomaly.media.feed import Break, Feed, Span

@@ -19,9 +19,10 @@ from clean_anomaly.tasks.jobs.faults import user_message
 from clean_anomaly.tasks.jobs.launch import launch, node_rank
 from clean_anomaly.tasks.jobs.record import Record
 from clean_anomaly.tasks.jobs.resume import resumed_folder
+from clean_anomaly.tasks.jobs.rules import check_settings
 from clean_anomaly.tasks.jobs.secret import hide
 from clean_anomaly.tasks.jobs.sweep import sweep_name
-from clean_anomaly.tasks.settings import check_settings, group_choices
+from clean_anomaly.tasks.settings import group_choices
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from clean_anomaly.data.ready import load_alone
 from clean_anomaly.data.segments import SegmentedVideo
 from clean_anomaly.data.timing import read_timings
 from clean_anomaly.data.unlabelled import features_in, holds_only_features, videos_in
-from clean_anomaly.detection.checkpoint import Provenance, load_model
+from clean_anomaly.deployment.checkpoint import Provenance, load_model
 from clean_anomaly.detection.inference import score_video
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError, refuse
