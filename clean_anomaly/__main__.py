@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -48,6 +49,8 @@ def _run(cfg: DictConfig) -> None:
 
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises a config's errors, and prints none.
+    if isinstance(sys.stdout, TextIOWrapper):  # A name that the terminal cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.raiseExceptions = False  # On a full disk, each message would bring a traceback.
     for name, value in TORCH_ENVIRONMENT.items():
         os.environ.setdefault(name, value)

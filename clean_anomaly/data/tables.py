@@ -40,9 +40,10 @@ def read_words(file: Path) -> list[tuple[Line, list[str]]]:
     """Split each line that is not empty at white space, semicolons and commas."""
     rows = []
     for number, text in enumerate(_read_text(file).split("\n"), start=1):
-        # Where something else parts the numbers, a comma may be part of one, as in 1,200.
+        # Where something else parts the numbers, a comma or a space may lie inside one: 1,200.
         comma = "" if re.search(r"[;\t]|\d +-?\d", text) else ","
-        if words := re.findall(rf'[^\s;"{comma}]+', text):
+        spaces = "\xa0\u202f" + " " * (text.count(";") > 1)
+        if words := re.findall(rf'(?:[^\s;"{comma}]|(?<=\d)[{spaces}](?=\d{{3}}\b))+', text):
             rows.append((Line(file, number), words))
     return rows
 
