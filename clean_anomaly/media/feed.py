@@ -84,11 +84,10 @@ class Feed:
                 if not cause and lacking_s < _DURATION_SLACK_S:
                     return
                 if is_file or cutter.reached_s == after_s:
+                    hint = "" if is_file else " If its server cannot seek, download it first."
                     raise InputError(
                         f"{name} cannot be read past {cutter.reached_s:.1f} s "
-                        f"({cause or 'it ends'})."
-                        + " If its server cannot seek, download it first."
-                        * (not is_file)
+                        f"({cause or 'it ends'}).{hint}"
                     )
             log.warning(f"Lost {name}: {cause or 'it ended'}. Reconnecting.")
             seen_stamp = connection.last_stamp

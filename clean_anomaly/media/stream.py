@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 import av
 from av.container import InputContainer
 
+from clean_anomaly.limits import check_frame_size
 from clean_anomaly.media.address import is_address, public
 from clean_anomaly.media.clock import DEFAULT_FPS
 from clean_anomaly.media.survey import video_stream
@@ -58,6 +59,7 @@ class Connection:
             self._stream = video_stream(container, Path(public(source)))
             if self._stream.codec_context is None:
                 raise av.error.DecoderNotFoundError(0, "its codec is unknown")
+            check_frame_size(public(source), self._stream.width, self._stream.height)
         except Exception:
             container.close()
             raise

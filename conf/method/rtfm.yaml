@@ -8,7 +8,7 @@ scaling: sqrt
 
 network:
   _target_: clean_anomaly.detection.rtfm.RTFMNetwork
-  branch: null # The width of the four temporal branches. null is a quarter of the features'.
+  branch: 128 # The width of the four temporal branches. null is theirs: a quarter of the features'.
   dropout: 0.7
 
 optimizer:
@@ -17,10 +17,10 @@ optimizer:
   fused: true
 
 training:
-  learning_rate: 1.0e-3
+  learning_rate: 1.0e-4
   batch_size: 64
   balanced: true
   segments: 32
 
 trainer:
-  max_steps: 500
+  max_steps: 100
