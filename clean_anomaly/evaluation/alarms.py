@@ -28,7 +28,7 @@ class Alarms:
         false_rate: The share of normal video that is meant to lie inside events.
         threshold: The user's own, which then holds whatever the `false_rate`.
         segments: How many normal segments were scored out of fold.
-        curve: Falling thresholds, each with the share of those segments that its events cover.
+        curve: Falling thresholds, each with the share of their time that its events cover.
     """
 
     false_rate: float = 0.01
@@ -64,12 +64,15 @@ class Alarms:
     def fitted(self, normal: Sequence[ScoredVideo]) -> Self:
         """Measure the curve on normal videos that the model which scored them has not seen."""
         scores = np.concatenate([video.scores for video in normal])
-        above = np.append(0, np.geomspace(1 / len(scores), 1, _CURVE_POINTS))
+        seconds = np.concatenate([np.diff(video.seconds) for video in normal])
+        below = 1 - np.append(0, np.geomspace(1 / len(scores), 1, _CURVE_POINTS))
+        levels = np.quantile(scores, below, weights=seconds, method="inverted_cdf")
         curve = []
-        for level in np.unique(np.quantile(scores, 1 - above, method="higher"))[::-1].tolist():
+        for level in np.unique([*levels, scores.max()])[::-1].tolist():
             rule = EventRule(level, self.gap_s, self.shortest_s)
-            spans = [rule.spans(v.scores, v.seconds) for v in normal if v.scores.max() > level]
-            curve.append((level, sum(int(np.diff(own).sum()) for own in spans) / len(scores)))
+            loud = [video for video in normal if video.scores.max() > level]
+            inside = sum(np.diff(v.seconds[rule.spans(v.scores, v.seconds)]).sum() for v in loud)
+            curve.append((level, float(inside / seconds.sum())))
         return replace(self, segments=len(scores), curve=curve)
 
     def __str__(self) -> str:
