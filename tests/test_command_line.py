@@ -77,7 +77,7 @@ def test_the_wheel_holds_every_module_and_config_and_runs(tmp_path):
     for folder, installed, pattern in (("clean_anomaly", "", "*.*"), ("conf", "conf", "*.yaml")):
         for file in (source / folder).rglob(pattern):
             place = site / "clean_anomaly" / installed / file.relative_to(source / folder)
-            assert place.exists() or file.suffix == ".pyc"
+            assert place.exists() or "__pycache__" in file.parts
 
     small = ["dataset.train_videos=2", "dataset.test_videos=2", "dataset.frames=40"]
     command = [sys.executable, "-m", "clean_anomaly", "+experiment=demo", *small]

@@ -1,5 +1,6 @@
 """Each kind of video gives the right frames in the right order, or is named with its fault."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -77,7 +78,10 @@ def numbers(path):
     ],
 )
 def test_each_format_gives_its_frames_in_order(tmp_path, name, codec):
-    assert numbers(encode(tmp_path / name, codec, numbered())) == [*range(40)]
+    # As root, the AV1 encoder gives its thread real-time priority, which later tests would inherit.
+    with ThreadPoolExecutor(1) as apart:
+        file = apart.submit(encode, tmp_path / name, codec, numbered()).result()
+    assert numbers(file) == [*range(40)]
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])

@@ -14,7 +14,14 @@ from samples import feature_dataset, own_videos
 
 EXACT = ["network.dropout=0", "trainer.precision=32-true", "training.learning_rate=1e-3"]
 FILES = {".hydra", "job.json", "run.log", "training", "model.ckpt"}
-FILES |= {"metrics.json", "scores.csv", "pseudo_labels.csv", "pseudo_labels.json"}
+FILES |= {
+    "metrics.json",
+    "events.csv",
+    "report.html",
+    "scores.csv",
+    "pseudo_labels.csv",
+    "pseudo_labels.json",
+}
 
 
 @pytest.fixture

@@ -32,9 +32,8 @@ def log_in(monkeypatch):
 
 
 def test_by_default_a_run_is_logged_offline_with_its_curves_and_results(cli, data, tmp_path):
-    output = cli(
-        *data, "trainer.max_steps=12", "trainer.accelerator=cpu", "hydra.run.dir=out", bare=True
-    ).output
+    short = ["method=paper", "trainer.max_steps=12", "trainer.accelerator=cpu"]
+    output = cli(*data, *short, "hydra.run.dir=out", bare=True).output
     run, same = read_run(tmp_path / "out"), cli(*data)
     assert "W&B is offline: nobody is logged in" in output
     assert (run.is_offline, run.project, run.exit_code) == (True, "clean_anomaly", [0])
