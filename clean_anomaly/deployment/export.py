@@ -21,8 +21,8 @@ try:
     import onnxscript  # noqa: F401  torch's exporter needs it.
 except ImportError as error:
     raise InputError(
-        f"task=export needs {error.name}. Install clean_anomaly with its extra: "
-        "pip install '.[export]'"
+        f"task=export needs {error.name}. Install clean-anomaly with its extra: "
+        "pip install '.[export]' in its checkout."
     ) from error
 
 TOLERANCE = 1e-4

@@ -83,8 +83,8 @@ class Alarms:
         if self.is_calibrated:
             return f"{opening}: the threshold for false alarms in {share} of normal video's time."
         return (
-            f"{opening}, which promises no false alarm rate: it does not rest on the "
-            f"{segments_needed(self.false_rate):,} normal segments that it takes for {share}."
+            f"{opening}, which promises no false alarm rate. A threshold for {share} takes "
+            f"{segments_needed(self.false_rate):,} segments of normal video, scored out of fold."
         )
 
 
