@@ -3,7 +3,7 @@
 python experiments/extraction_memory.py VIDEO [--minutes 6] [OVERRIDE...]
 
 Both are VIDEO, repeated. Overrides such as backbone=motion go to task=extract, or
-task=predict checkpoint=MODEL measures that task.
+task=predict checkpoint=MODEL measures that task, as does task=watch watch.paced=false.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def main() -> None:
             command = [sys.executable, "-m", "clean_anomaly", "task=extract", *places]
             results.append(peaks([*command, *arguments.overrides]))
     short, long = results
-    for name in short:
+    for name in filter(short.get, short):  # A watch has no decoding process.
         sizes = f"{short[name] / 1e6:,.0f} MB and {long[name] / 1e6:,.0f} MB"
         print(f"{name}: {sizes}, ratio {long[name] / short[name]:.2f}")
 

@@ -54,7 +54,7 @@ class Feed:
     paced: bool = True
 
     def __iter__(self) -> Iterator[tuple[Span, Clip] | Break | None]:
-        name, cutter, began = public(self.source), _Cutter(), time.monotonic()
+        name, cutter = public(self.source), _Cutter()
         path = Path(self.source).expanduser()
         if is_file := not is_address(self.source) and path.is_file():
             survey(path)
@@ -63,8 +63,8 @@ class Feed:
         except (av.FFmpegError, OSError) as error:
             hint = " Write / ? # in a password as %2F %3F %23." * is_address(self.source)
             raise InputError(f"{name} cannot be opened ({error.strerror}).{hint}") from None
-        log.info(f"Watching {name}.")
-        offset_s, seen_stamp = 0.0, None
+        log.info(f"Watching {name}")
+        seen_stamp = None
         while True:
             cause, after_s = None, 0 if connection.is_live else cutter.reached_s
             with connection:
@@ -75,7 +75,7 @@ class Feed:
                             log.warning(f"Fell {item.lag_s:.1f} s behind{skips}.")
                             yield from cutter.finish() if skips else ()
                         else:
-                            yield cutter.add(item, offset_s) if item else None
+                            yield cutter.add(item) if item else None
                 except (av.FFmpegError, OSError) as error:
                     cause = str(error.strerror)
             yield from cutter.finish()
@@ -92,9 +92,8 @@ class Feed:
             log.warning(f"Lost {name}: {cause or 'it ended'}. Reconnecting.")
             seen_stamp = connection.last_stamp
             connection = self._reconnect()
-            log.info(f"Reconnected to {name}.")
-            if connection.is_live:
-                offset_s = max(time.monotonic() - began, cutter.reached_s)
+            log.info(f"Reconnected to {name}")
+            cutter.is_restarted = connection.is_live
 
     def _connect(self) -> Connection:
         return Connection(self.source, self.timeout_s, self.lag_s, self.paced)
@@ -112,16 +111,26 @@ class Feed:
 
 
 class _Cutter:
-    """Cuts frames into segments as `clips` does, with each run of frames as one video."""
+    """Cuts frames into segments as `clips` does, with each run of frames as one video.
+
+    Attributes:
+        is_restarted: Whether the next frame's seconds count anew. Its arrival then places it.
+    """
 
     def __init__(self) -> None:
-        self.reached_s = 0.0
+        self.reached_s = self._offset_s = 0.0
+        self.is_restarted = False
+        self._epoch: float | None = None
         self._count = 0
         self._images: list[np.ndarray] = []
         self._open: Span | None = None
         self._size: tuple[int, int] | None = None
 
-    def add(self, frame: Frame, offset_s: float) -> tuple[Span, Clip] | None:
+    def add(self, frame: Frame) -> tuple[Span, Clip] | None:
+        if self.is_restarted and self._epoch:
+            self._offset_s = max(frame.received - self._epoch, self.reached_s)
+        offset_s, self.is_restarted = self._offset_s, False
+        self._epoch = frame.received - offset_s - frame.start_s
         self._size = self._size or (frame.picture.width, frame.picture.height)
         # A segment starts where the one before it ended, so that no time is left without a score.
         start_s = self.reached_s if self._images else offset_s + frame.start_s
