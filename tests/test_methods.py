@@ -149,6 +149,12 @@ def test_best_trains_on_two_processes(cli, tmp_path):
     assert run.metrics["anomalous_auc"] > 0.9
 
 
+def test_a_method_whose_module_is_not_found_gets_a_message(refusal, tmp_path):
+    data = [*feature_dataset(tmp_path), "network._target_=nowhere.Net"]
+    assert "PYTHONPATH" in refusal(*data)
+    assert "PYTHONPATH" in refusal(*data, "task=export", "checkpoint=model.ckpt")
+
+
 def test_the_docs_method_from_outside_the_package_trains_and_is_evaluated(
     cli, refusal, tmp_path, monkeypatch
 ):

@@ -63,7 +63,7 @@ def markdown(table: SweepTable) -> str:
         lines += ["", "**The sweep was cut short. Jobs that had not started are missing.**"]
     if table.failed:
         lines += ["", "Failed jobs:", ""]
-        lines += [f"- {_code(j.folder)}, seed {j.seed}: {_code(j.failure)}" for j in table.failed]
+        lines += [f"- {_code(j.folder)}, seed {j.seed}: {_cause(j.failure)}" for j in table.failed]
     return "\n".join(lines) + "\n"
 
 
@@ -111,6 +111,12 @@ def _difference(name: str, cells: Mapping[str, Any]) -> str:
         return ""
     interval = "" if low is None or high is None else f" [{100 * low:+.1f}, {100 * high:+.1f}]"
     return f"{100 * mean:+.1f}{interval}"
+
+
+def _cause(failure: str | None) -> str:
+    """Of a long message, keep the start and the way out. The job's log has it all."""
+    lines = (failure or "").splitlines()
+    return _code(" ".join([*lines[:2], "...", lines[-1]] if len(lines) > 6 else lines))
 
 
 def _line(cells: Iterable[str]) -> str:

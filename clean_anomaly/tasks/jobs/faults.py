@@ -18,6 +18,8 @@ def user_message(error: Exception) -> str | None:
             f"{cause.filename or 'A file could not be written'}: {cause.strerror}. {way_out}, or "
             "choose other folders with cache_dir and hydra.run.dir. What was finished is kept."
         )
+    if isinstance(cause, ImportError) and str(cause).startswith("Error loading"):  # From Hydra.
+        return f"{cause}\nInstall the module of that _target_, or add its folder to PYTHONPATH."
     if isinstance(cause, InputError | OSError | CompactHydraException | OmegaConfBaseException):
         return str(cause)
     return None
