@@ -35,7 +35,10 @@ def file_sha256(path: Path) -> str:
 
 def stamp(path: Path) -> str:
     """Describe a file or a folder of frames, so that any write to it changes the description."""
-    statuses = [(file.name, file.stat()) for file in files_of(path)]
+    try:
+        statuses = [(file.name, file.stat()) for file in files_of(path)]
+    except OSError as error:  # Such as a link to nothing.
+        raise InputError(f"{path} cannot be read ({error.strerror}).") from error
     facts = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
     return digest(str(path.resolve()), facts)
 

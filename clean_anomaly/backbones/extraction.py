@@ -44,8 +44,6 @@ def extract_features(
             before, content = stamp(video.path), content_digest(video.path, cache_dir)
         except InputError as error:
             return error
-        except FileNotFoundError as error:  # A link to nothing.
-            return InputError(f"{video.path} cannot be read ({error.strerror}).")
         entries = (Entry.of(cache_dir, b.recipe, resources.precision, content) for b in backbones)
         size = sum(file.stat().st_size for file in files_of(video.path))
         return Job(video.path, before, size, tuple(entries))
