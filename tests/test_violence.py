@@ -190,7 +190,7 @@ def test_a_damaged_or_pickled_model_is_refused_and_runs_no_code(refusal, trained
     whole = (trained / "model.ckpt").read_bytes()
     (tmp_path / "cut.ckpt").write_bytes(whole[: len(whole) // 2])
     np.savez(tmp_path / "trap.npz", violence=np.array([Trap()]))
-    for name in ("cut.ckpt", "trap.npz"):
+    for name, kind in (("cut.ckpt", "clean_anomaly"), ("trap.npz", "violence")):
         message = refusal("task=predict", f"checkpoint={name}", f"input={trained.parent}")
-        assert f"{name} is damaged, or is not a" in message
+        assert f"{name} is damaged, or is not a {kind} model" in message
     assert not (tmp_path / "sprung").exists()
