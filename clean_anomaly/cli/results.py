@@ -22,16 +22,15 @@ from clean_anomaly.reporting.page.results import run_results
 from clean_anomaly.reporting.paper import PAPER_FRAME_AUC, PAPER_KEY
 from clean_anomaly.reporting.runs import write_runs
 from clean_anomaly.reporting.scenes import write_etfs
-from clean_anomaly.reporting.summary import summary, validation_summary
+from clean_anomaly.reporting.summary import summary, tested_videos, validation_summary
 
 log = logging.getLogger(__name__)
 
-_NEED_A_THRESHOLD = (
-    "false_alarm_rate",
-    "false_alarm_time",
-    "false_alarms_per_hour",
-    "events_found",
-)
+_NEED_A_THRESHOLD = {"false_alarms", "true_events_found"} | {
+    f"{name}{end}"
+    for name in ("false_alarm_rate", "false_alarm_time", "false_alarms_per_hour", "events_found")
+    for end in ("", "_low", "_high")
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,8 @@ class Results:
         validation: The metrics on the validation videos.
         cleaned: The anomalous training videos, with their pseudo labels as scores.
         has_threshold: False for scores on an unknown scale.
+        notices: What else a reader of the figures must know, such as repeated videos.
+        out_of_fold: Whether each video was scored by a model that was trained on other folds.
     """
 
     title: str
@@ -56,6 +57,8 @@ class Results:
     validation: Mapping[str, float] = field(default_factory=dict)
     cleaned: Sequence[ScoredVideo] = ()
     has_threshold: bool = True
+    notices: Sequence[str] = ()
+    out_of_fold: bool = False
 
     @classmethod
     def of(
@@ -87,15 +90,19 @@ def report(job: Job, results: Results, decoders: DecoderPool, tracked: Any) -> M
     write_metrics(folder / "metrics.json", metrics)
     write_classes(folder / "classes.csv", classes)
     listed = sum(video.split == "test" for video in dataset.videos)
-    texts = [validation_summary(results.validation)] * bool(results.validation)
-    texts.append(f"{summary(results.title, metrics, listed, paper_auc)}\n{note}")
+    val = [video for video in dataset.videos if video.split == "val"]
+    texts = [validation_summary(results.validation, val)] if results.validation and val else []
+    note = "\n".join([note, *results.notices])
+    measured = summary(results.title, metrics, listed, paper_auc, results.out_of_fold)
+    texts.append(f"{measured}\n{note}")
     if results.runs and videos:
         texts.append(write_runs(folder, metrics, videos, by_frame).rstrip())
     if tracked:
         frames = getattr(job.settings.logger, "frames", False)
         table = {"runs": folder / "table.png"} if results.runs and videos else {}
         log_results(tracked, metrics | table, videos, decoders if frames else None)
-    page = run_results(metrics, classes, videos, by_frame)
+    tested = tested_videos(metrics, listed, results.out_of_fold)
+    page = run_results(metrics, classes, videos, by_frame, tested)
     content = ReportContent(
         results.title, note, videos, True, page, results.cleaned, (), not results.runs
     )

@@ -15,11 +15,19 @@ class EventMetrics:
         false_alarms_per_hour: The events in an hour of normal video.
         events_found: The share of true intervals that an event overlaps. An anomalous video
             without intervals counts as one.
+        normal_s: The length of the normal videos.
+        false_alarms: The events in them.
+        true_events: The true intervals.
+        true_events_found: Those that an event overlaps.
     """
 
     false_alarm_time: float | None
     false_alarms_per_hour: float | None
     events_found: float | None
+    normal_s: float
+    false_alarms: int
+    true_events: int
+    true_events_found: int
 
 
 def measure_events(videos: Sequence[ScoredVideo]) -> EventMetrics:
@@ -36,4 +44,8 @@ def measure_events(videos: Sequence[ScoredVideo]) -> EventMetrics:
         sum(false) / seconds if seconds else None,
         3600 * len(false) / seconds if seconds else None,
         sum(found) / len(found) if found else None,
+        seconds,
+        len(false),
+        len(found),
+        sum(found),
     )

@@ -49,6 +49,9 @@ def measure(videos: Sequence[ScoredVideo], by_frame: bool) -> Metrics:
         "test_videos": len(videos),
         "test_frames": sum(item.frames for item in videos),
         **asdict(measure_events(videos)),
+        "anomalous_videos": len(videos) - len(normal),
+        "normal_videos": len(normal),
+        "anomalous_frames": sum(int(frame_truth(v).sum()) for v in videos) if by_frame else None,
     }
 
 
@@ -113,20 +116,22 @@ def frame_truth(item: HasFrameCount) -> np.ndarray:
     return truth
 
 
+def rank_values(item: ScoredVideo) -> np.ndarray:
+    """Give the values that a video's segments are ranked by."""
+    return item.scores if item.logits is None else item.logits
+
+
 def _by_frame(videos: Sequence[ScoredVideo]) -> tuple[np.ndarray, np.ndarray]:
     if not videos:
         return np.zeros(0), np.zeros(0, bool)
-    ranks, lengths = _ranks(np.hstack([*map(_order, videos)])), [np.diff(v.edges) for v in videos]
+    ranks = _ranks(np.hstack([*map(rank_values, videos)]))
+    lengths = [np.diff(item.edges) for item in videos]
     return np.repeat(ranks, np.hstack(lengths)), np.hstack([*map(frame_truth, videos)])
 
 
 def _by_video(videos: Sequence[ScoredVideo]) -> tuple[np.ndarray, np.ndarray]:
-    highest = np.array([_order(item).max() for item in videos])
+    highest = np.array([rank_values(item).max() for item in videos])
     return _ranks(highest), np.array([item.video.anomalous for item in videos], bool)
-
-
-def _order(item: ScoredVideo) -> np.ndarray:
-    return item.scores if item.logits is None else item.logits
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

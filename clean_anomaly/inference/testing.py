@@ -7,6 +7,7 @@ from clean_anomaly.config.data import DatasetSettings
 from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.video import VideoDataset
 from clean_anomaly.errors import InputError
+from clean_anomaly.evaluation.intervals import measure_intervals
 from clean_anomaly.evaluation.metrics import Metrics, measure
 from clean_anomaly.evaluation.ranking import measure_runs, ranked_shots
 from clean_anomaly.events.scored import ScoredVideo
@@ -33,8 +34,10 @@ def score_test(
 
 
 def measure_test(videos: Sequence[ScoredVideo], by_frame: bool, runs: int = 0) -> Metrics:
-    """Give the metrics, after those of a violence model's `runs`."""
+    """Give the metrics and their intervals, after those of a violence model's `runs`."""
+    metrics = measure(videos, by_frame)
+    metrics |= measure_intervals(videos, metrics)
     if not runs:
-        return measure(videos, by_frame)
+        return metrics
     shots = {"test_shots": sum(len(item.scores) for item in videos)}
-    return measure_runs(*ranked_shots(videos, by_frame), runs) | measure(videos, by_frame) | shots
+    return measure_runs(*ranked_shots(videos, by_frame), runs) | metrics | shots

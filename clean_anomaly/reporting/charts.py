@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from clean_anomaly.evaluation.intervals import DETAILS
 from clean_anomaly.evaluation.metrics import ranking_curves
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.media.pool import DecoderPool
@@ -31,7 +32,7 @@ def log_results(
     logged = {
         name: wandb.Image(value) if isinstance(value, Path) else value
         for name, value in metrics.items()
-        if value is not None
+        if value is not None and name not in DETAILS
     }
     by_frame = metrics["frame_auc"] is not None
     for name, curve in ranking_curves(videos, by_frame).items():
@@ -54,6 +55,9 @@ def log_results(
     ]:
         logged["peak_frames"] = images
     run.log({name if "/" in name else f"test/{name}": value for name, value in logged.items()})
+    # W&B draws a panel for each logged key, and none for a key of the summary.
+    details = (name for name in metrics if name in DETAILS and metrics[name] is not None)
+    run.summary.update({f"test/{name}": metrics[name] for name in details})
 
 
 def timelines(shown: Sequence[ScoredVideo]) -> Figure:

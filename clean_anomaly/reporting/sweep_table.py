@@ -8,6 +8,7 @@ from typing import Any
 
 from scipy.special import stdtrit
 
+from clean_anomaly.evaluation.intervals import DETAILS
 from clean_anomaly.reporting.paper import PAPER_KEY
 
 COUNTS = ("test_videos", "test_shots", "test_frames", "false_alarms_per_hour", "training_s")
@@ -64,7 +65,8 @@ def tabulate(jobs: Sequence[SweepJob], complete: bool = True) -> SweepTable:
     """Build the table. If `loss` varies, add the paper's AUC and differences from `loss=full`."""
     keys = dict.fromkeys(key for job in jobs for key in job.setting)
     varied = [key for key in keys if len({job.setting.get(key) for job in jobs}) > 1]
-    metrics = list(dict.fromkeys(name for job in jobs for name in job.metrics if name != PAPER_KEY))
+    names = dict.fromkeys(name for job in jobs for name in job.metrics)
+    metrics = [name for name in names if name != PAPER_KEY and name not in DETAILS]
     metrics.sort(key=lambda name: not name.startswith("val/"))  # Model selection metrics first.
     groups: dict[tuple[str | None, ...], list[SweepJob]] = defaultdict(list)
     for job in jobs:

@@ -16,6 +16,7 @@ from PIL import Image
 from samples import CHECKOUT, feature_dataset
 from scipy.stats import ttest_rel
 
+from clean_anomaly.evaluation.intervals import DETAILS
 from clean_anomaly.reporting.paper import PAPER_FRAME_AUC
 from clean_anomaly.reporting.sweep_files import markdown, write_sweep
 from clean_anomaly.reporting.sweep_table import SweepJob, tabulate
@@ -84,7 +85,8 @@ def test_a_sweep_ends_with_the_table_of_what_single_runs_give(cli, data):
         "2",
         "0",
     )
-    for name in singles[0].metrics:
+    assert not {f"{name}_mean" for name in DETAILS} & plain.keys()
+    for name in singles[0].metrics.keys() - DETAILS:
         values = [run.metrics[name] for run in singles]
         assert float(plain[f"{name}_mean"]) == pytest.approx(np.mean(values))
         assert float(plain[f"{name}_std"]) == pytest.approx(np.std(values, ddof=1))

@@ -31,13 +31,19 @@ function curve({ title, axes, points }) {
   return el("div", {}, el("h3", {}, title), canvas);
 }
 
-function resultsView({ metrics, curves, columns, classes }) {
-  return el(
-    "div",
-    { className: "results" },
-    el("div", { className: "panels" }, table(metrics), ...curves.map(curve)),
+function resultsView({ tested, metric_columns, metrics, missing, curves, columns, classes }) {
+  const byClass = [
     el("h2", {}, "By class"),
     el("p", { className: "faint" }, "Each class is ranked against all normal test videos."),
     table(classes, columns),
+  ];
+  return el(
+    "div",
+    { className: "results" },
+    el("p", {}, tested),
+    table(metrics, metric_columns),
+    missing && el("p", { className: "faint" }, missing),
+    el("div", { className: "panels" }, ...curves.map(curve)),
+    ...(classes.length ? byClass : []),
   );
 }

@@ -6,7 +6,13 @@ from typing import Any
 from clean_anomaly.evaluation.metrics import BY_CLASS, ranking_curves
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.reporting.charts import downsample_curve
-from clean_anomaly.reporting.summary import METRIC_NAMES, format_metric
+from clean_anomaly.reporting.summary import (
+    METRIC_COLUMNS,
+    METRIC_NAMES,
+    format_metric,
+    metric_rows,
+    why_missing,
+)
 
 
 def run_results(
@@ -14,10 +20,19 @@ def run_results(
     classes: Sequence[Mapping[str, Any]],
     videos: Sequence[ScoredVideo],
     by_frame: bool,
+    tested: str,
 ) -> dict[str, Any]:
-    """Return the metrics, the ROC and PR curves, and the table by class."""
+    """Return the metrics, the ROC and PR curves, and the table by class.
+
+    Args:
+        tested: Says which videos the metrics cover.
+    """
+    keys = [key for key in BY_CLASS if any(row[key] is not None for row in classes)]
     return {
-        "metrics": [[name, format_metric(key, metrics[key])] for key, name in METRIC_NAMES.items()],
+        "tested": tested,
+        "metric_columns": METRIC_COLUMNS,
+        "metrics": metric_rows(metrics),
+        "missing": why_missing(metrics),
         "curves": [
             {
                 "title": f"{name.upper()}, by {'frame' if by_frame else 'video'}",
@@ -26,9 +41,9 @@ def run_results(
             }
             for name, curve in ranking_curves(videos, by_frame).items()
         ],
-        "columns": ["Class", "Videos", *(METRIC_NAMES[key] for key in BY_CLASS)],
+        "columns": ["Class", "Videos", *(METRIC_NAMES[key] for key in keys)],
         "classes": [
-            [row["class"], row["videos"], *(format_metric(key, row[key]) for key in BY_CLASS)]
+            [row["class"], row["videos"], *(format_metric(key, row[key]) for key in keys)]
             for row in classes
         ],
     }
