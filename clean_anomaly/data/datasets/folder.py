@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from clean_anomaly.data.datasets.download import existing_root
@@ -16,6 +18,7 @@ from clean_anomaly.media.files import extension, find_videos, walk
 log = logging.getLogger(__name__)
 
 _CLASSES = {"normal": False, "anomalous": True}
+_Place = tuple[bool, tuple[str, ...]]  # A label, and the folders below that label's own.
 
 
 def read_folder(root: str | Path) -> VideoDataset:
@@ -52,12 +55,44 @@ def read_folder(root: str | Path) -> VideoDataset:
         )
     paths = [path for path, *_ in entries]
     _report_unused([folder for folder, _, _ in classes], set(paths))
-    named = zip(unique_names(paths, root), entries, strict=True)
-    videos = [
-        Video(name, path, anomalous, split, kind=subfolders[0] if subfolders else None)
-        for name, (path, anomalous, split, subfolders) in named
-    ]
+    groups = {
+        (split, *place): f"{split}/{group}" if split else group
+        for split in {split for _, _, split in classes}
+        for place, group in _groups({(a, f) for _, a, s, f in entries if s == split}).items()
+    }
+    videos = []
+    for name, (path, anomalous, split, subfolders) in zip(
+        unique_names(paths, root), entries, strict=True
+    ):
+        group, kind = groups.get((split, anomalous, subfolders)), next(iter(subfolders), None)
+        videos.append(Video(name, path, anomalous, split, group=group, kind=kind))
     return VideoDataset(with_root_counts(videos, root), root)
+
+
+def _groups(places: set[_Place]) -> dict[_Place, str]:
+    """Name the group of each place that has one, within one split.
+
+    Each subfolder of `normal/` is a group, which a folder of that name under `anomalous/` joins.
+    Any other subfolder of `anomalous/` is a class, and its own subfolders are groups. A folder
+    that holds all videos of its label starts no group, because they could then not be split.
+    """
+    folded = {place: [name.casefold() for name in place[1]] for place in places}
+    normal, anomalous = (
+        {place: names for place, names in folded.items() if place[0] == label}
+        for label in (False, True)
+    )
+    depth = _shared_depth(normal.values())
+    groups = {place: names[depth] for place, names in normal.items() if names[depth:]}
+    known, depth = set(groups.values()), max(1, _shared_depth(anomalous.values()))
+    for place, names in anomalous.items():
+        if candidates := [name for name in names if name in known] + names[depth:]:
+            groups[place] = candidates[0]
+    return groups
+
+
+def _shared_depth(paths: Iterable[list[str]]) -> int:
+    """Count the leading folders that all paths share."""
+    return len([*takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))])
 
 
 def _report_unused(folders: list[Path], videos: set[Path]) -> None:

@@ -31,9 +31,10 @@ def read_manifest(path: str | Path | None) -> VideoDataset:
         if not row["path"]:
             raise line.error("the path is empty. Fill it in, or remove the row.")
     names = unique_names(paths := [resolve_path(file.parent, row["path"]) for _, row in rows], file)
+    spellings = {name.casefold(): name for name in sorted(row["group"] for _, row in rows)}
     is_split = any(row["split"] for _, row in rows)
     videos = [
-        _video(line, row, name, path, is_split)
+        _video(line, row | {"group": spellings[row["group"].casefold()]}, name, path, is_split)
         for (line, row), name, path in zip(rows, names, paths, strict=True)
     ]
 
