@@ -1,8 +1,4 @@
-"""Test videos that repeat a training video.
-
-One camera's videos all look alike, so looks do not tell. A copy also changes over time as its
-original does. A short excerpt of a long video is not found.
-"""
+"""Exact and near copies among a dataset's videos."""
 
 import logging
 from collections.abc import Sequence
@@ -10,16 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clean_anomaly.features.near_copies import Match, match_features, match_thumbnails
 from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.system.progress import progress
 
 log = logging.getLogger(__name__)
 
-_STEPS = 32
-_SKETCH_WIDTH = 256
-_MIN_LOOK_COSINE = 0.95
-_MIN_CORRELATION = 0.75
-_MIN_ROWS = 3  # Two rows have one change, which unrelated clips can share.
+_PAIRS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -41,25 +34,48 @@ def find_repeats(videos: Sequence[SegmentedVideo]) -> list[Repeat]:
     test = [item for item in videos if item.video.split == "test"]
     if not (train and test):
         return []
-    projection = np.random.default_rng(0).standard_normal(
-        (train[0].features.width, _SKETCH_WIDTH), np.float32
-    )
-    sketches = [_sketch(item, projection) for item in progress(test + train, "Comparing videos")]
-    looks, changes = (
-        matrix[: len(test)] @ matrix[len(test) :].T
-        for matrix in map(np.stack, zip(*sketches, strict=True))
-    )
-    changes[looks < _MIN_LOOK_COSINE] = 0
+    both = test + train
+    matches = _near_copies(both, range(len(test)), range(len(test), len(both)))
+    closest = {m.video: m for m in sorted(matches, key=lambda m: (m.correlation, -m.other))}
     files = {item.fingerprint(): item.video.name for item in train}
     repeats = []
-    for item, row in zip(test, changes, strict=True):
+    for number, item in enumerate(test):
         if twin := files.get(item.fingerprint()):
             repeats.append(Repeat(item.video.name, twin, None))
-        elif row.max() >= _MIN_CORRELATION:
-            repeats.append(
-                Repeat(item.video.name, train[row.argmax()].video.name, row.max().item())
-            )
+        elif match := closest.get(number):
+            repeats.append(Repeat(item.video.name, both[match.other].video.name, match.correlation))
     return repeats
+
+
+def copy_groups(videos: Sequence[SegmentedVideo]) -> list[list[int]]:
+    """Give the indices of each set of two or more exact or near copies, whatever their split."""
+    files: dict[str, list[int]] = {}
+    for number, item in enumerate(videos):
+        files.setdefault(item.fingerprint(), []).append(number)
+    groups = list(files.values())
+    every = range(len(groups))
+    for match in _near_copies([videos[group[0]] for group in groups], every, every):
+        if (first := groups[match.video]) is not (second := groups[match.other]):
+            first += second
+            groups = [first if group is second else group for group in groups]
+    distinct = {group[0]: group for group in groups if len(group) > 1}
+    return sorted(map(sorted, distinct.values()))
+
+
+def repeat_notice(repeats: Sequence[Repeat]) -> str:
+    """Name the first few repeats for a run's results. Without any, the text is empty.
+
+    >>> print(repeat_notice([Repeat("gate_small", "gate", 0.99)]))
+    1 test video repeats a training video, which inflates the figures:
+    gate_small repeats gate.
+    """
+    if not repeats:
+        return ""
+    count = "1 test video repeats" if len(repeats) == 1 else f"{len(repeats):,} test videos repeat"
+    pairs = ", ".join(f"{own.test} repeats {own.train}" for own in repeats[:_PAIRS_NAMED])
+    if (more := len(repeats) - _PAIRS_NAMED) > 0:
+        pairs += f", and {more:,} more, which task=check lists"
+    return f"{count} a training video, which inflates the figures:\n{pairs}."
 
 
 def without_training_videos(
@@ -75,17 +91,16 @@ def without_training_videos(
     return new
 
 
-def _sketch(item: SegmentedVideo, projection: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the mean row, and the changes about it in 32 equal shares, as unit vectors."""
-    rows = item.features.read()
-    starts = np.arange(_STEPS) * len(rows) // _STEPS
-    sizes = np.diff(starts, append=len(rows)).clip(min=1)
-    steps = np.add.reduceat(rows, starts, dtype=np.float64) / sizes[:, None]
-    look = steps.mean(axis=0)
-    change = (steps - look).astype(np.float32) @ projection * (len(rows) >= _MIN_ROWS)
-    return _unit(look), _unit(change.ravel())
+def _near_copies(videos: Sequence[SegmentedVideo], among: range, others: range) -> list[Match]:
+    """Compare by thumbnails if every video has them, and otherwise by features."""
+    if len(videos) < 2:
+        return []
+    thumbnails = [own for item in videos if (own := _thumbnails(item)) is not None]
+    if len(thumbnails) == len(videos):
+        return match_thumbnails(thumbnails, among, others)
+    features = (item.features for item in progress(videos, "Comparing videos"))
+    return match_features(features, among, others)
 
 
-def _unit(vector: np.ndarray) -> np.ndarray:
-    unit: np.ndarray = vector / (np.linalg.norm(vector) or 1)
-    return unit
+def _thumbnails(item: SegmentedVideo) -> np.ndarray | None:
+    return getattr(getattr(item, "timeline", None), "thumbnails", None)
