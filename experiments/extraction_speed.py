@@ -29,11 +29,12 @@ from clean_anomaly.config.data import ExtractionSettings
 from clean_anomaly.data.video import Video
 from clean_anomaly.features.encoder import Encoder
 from clean_anomaly.features.extractor import Extractor
-from clean_anomaly.features.preparation import prepare_video
+from clean_anomaly.features.preparation import Prepared, Sampling, prepare_video
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.system.hardware import has_bfloat16
 
 ROUNDS = 3
+EVERY_FRAME = Sampling(None, 25)  # As the plain loop takes them.
 SAMPLE_CLIPS = 32  # The two loops have no start-up to pay, so a sample gives their speed.
 
 Infer = Callable[[np.ndarray], object]
@@ -103,14 +104,16 @@ def compare(backbone: Backbone, infer: Infer, paths: list[Path], device: torch.d
         """From an empty cache: hashing, loading the network and starting the workers all count."""
         with tempfile.TemporaryDirectory() as cache:
             resources = Resources(Path(cache), ExtractionSettings(precision=precision), [device])
-            found = Extractor([backbone], resources).extract(videos)
+            found = Extractor([backbone], resources, EVERY_FRAME).extract(videos)
             rows[precision] = np.concatenate([item.features.read() for item in found])
         return len(rows[precision])
 
     network = backbone.network()
     assert network is not None
     encoder = Encoder(network, device, ExtractionSettings())
-    ready = next(prepare_video(paths[0], [backbone.preparation()], SAMPLE_CLIPS, 1)).inputs[0]
+    first = next(prepare_video(paths[0], [backbone.preparation()], EVERY_FRAME, SAMPLE_CLIPS, 1))
+    assert isinstance(first, Prepared)
+    ready = first.inputs[0]
     works: dict[str, Callable[[], int]] = {
         "plain loop": partial(plain_loop, infer, paths[0]),
         "backbone alone": lambda: sum(len(encoder(ready)) for _ in range(3)),

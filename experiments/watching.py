@@ -3,8 +3,7 @@
 python experiments/watching.py MODEL VIDEO [VIDEO ...]
 python experiments/watching.py MODEL VIDEO --speed
 
-The comparison runs the network as a watch does, on cached features. For the speed, VIDEO is
-repeated to fill a minute.
+For the speed, VIDEO is repeated to fill a minute.
 """
 
 import argparse
@@ -20,35 +19,31 @@ from looping import repeat
 
 from clean_anomaly import Detector
 from clean_anomaly.data.tables import read_table
-from clean_anomaly.streaming.rolling import RollingScorer
 
 
 def compare(model: Path, videos: list[Path]) -> None:
     detector, whole, live = Detector.load(model), [], []
     for video in videos:
         whole += detector.score(video).scores.tolist()
-        scorer = RollingScorer(detector.network, detector.info.smoothing, context=256)
-        for segment in detector.features(video).swapaxes(0, 1):
-            live += scorer.add(segment)
-        live += scorer.finish()
-    differences, threshold = (
-        abs(np.subtract(whole, live)),
-        detector.info.alarms.rule.threshold,
-    )
-    crossed = np.mean(np.greater(whole, threshold) != np.greater(live, threshold))
-    print(
-        f"{len(whole):,} segments: mean difference {differences.mean():.3f}, largest "
-        f"{differences.max():.3f}; {crossed:.1%} are on the other side of the threshold."
-    )
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(command(model, video, folder), capture_output=True, check=True)
+            rows = read_table(Path(folder, "scores.csv"), ["score"])
+        live += [float(row["score"]) for _, row in rows]
+    differences = abs(np.subtract(whole, live))
+    print(f"{len(whole):,} segments: the largest difference is {differences.max():.1e}.")
+
+
+def command(model: Path, video: Path, folder: str) -> list[str]:
+    watch = [sys.executable, "-m", "clean_anomaly", "task=watch", "watch.paced=false"]
+    return [*watch, f"checkpoint={model}", f"input={video}", f"hydra.run.dir={folder}"]
 
 
 def speed(model: Path, video: Path) -> float:
     """Give the frames a second, from the message that opens the watch to the one that ends it."""
     with tempfile.TemporaryDirectory() as folder:
         minute = repeat(video, Path(folder, "minute.mp4"), 60)
-        command = [sys.executable, "-m", "clean_anomaly", "task=watch", "watch.paced=false"]
-        command += [f"checkpoint={model}", f"input={minute}", f"hydra.run.dir={folder}"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+        watch = command(model, minute, folder)
+        with subprocess.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
             assert run.stderr
             marks = (b"Watching", b"Files")
             began, ended = [time.monotonic() for line in run.stderr if line.startswith(marks)]

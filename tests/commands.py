@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 SHORT = ["method=paper", "trainer.max_steps=12", "trainer.accelerator=cpu", "logger=csv"]
+SHORT.append("alarms.folds=0")
 
 
 def start(*arguments, before=(), **environment):

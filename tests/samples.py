@@ -5,7 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from clean_anomaly.media.clips import timed_frames
 from clean_anomaly.media.encode import write_video
+from clean_anomaly.media.timeline import TimelineBuilder
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 RELEASED = CHECKOUT / "tests/released/0.1.0"
@@ -40,6 +42,11 @@ def frame_number(image):
 def numbered_video(path, frames):
     write_video(path, map(numbered_frame, range(frames)))
     return path
+
+
+def clip_of(images, sample_fps=None, fps=25):
+    """Give the first clip of these frames."""
+    return next(TimelineBuilder(sample_fps).clips(timed_frames(images, fps)))
 
 
 def numbered_folder(folder, frames, name="{}.png"):
@@ -83,10 +90,11 @@ def extract_features(videos, backbones, cache, devices=("cpu",), skip_unreadable
 
     from clean_anomaly.config.data import ExtractionSettings
     from clean_anomaly.features.extractor import Extractor
+    from clean_anomaly.features.preparation import Sampling
     from clean_anomaly.features.resources import Resources
 
     resources = Resources(cache, ExtractionSettings(**settings), [*map(torch.device, devices)])
-    return Extractor(backbones, resources).extract(videos, skip_unreadable)
+    return Extractor(backbones, resources, Sampling(None, 25)).extract(videos, skip_unreadable)
 
 
 def read_mediaeval(root, labels="subjective", **options):

@@ -1,6 +1,5 @@
 """What each segment sounds like: a backbone with no weights, to join to a visual one."""
 
-from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,6 @@ from clean_anomaly.media.clips import SEGMENT_FRAMES, Clip
 from clean_anomaly.media.clock import read_timestamps
 from clean_anomaly.media.mfcc import COEFFICIENTS, mfcc
 from clean_anomaly.media.sound import Soundtrack
-
-_LONGEST_S = 60  # A segment may span a pause of hours in a recording.
 
 
 class MfccBackbone(Backbone):
@@ -25,11 +22,13 @@ class MfccBackbone(Backbone):
 
     def of_video(self, path: Path) -> Prepare:
         clock = read_timestamps(path)
-        sound, spans = Soundtrack(path, clock), pairwise(count(0, SEGMENT_FRAMES))
+        sound = Soundtrack(path, clock)
 
-        def prepare(_: Clip) -> np.ndarray:
-            start_s, end_s = (clock.at(frame) for frame in next(spans))
-            rows = mfcc(sound.between(start_s, min(end_s, start_s + _LONGEST_S)))
+        def prepare(clip: Clip) -> np.ndarray:
+            first, last, start_s, end_s, _ = clip.span
+            if not clip.is_timed:  # A short last segment hears as much as the others.
+                end_s += (SEGMENT_FRAMES - last + first) * clock.step
+            rows = mfcc(sound.between(start_s, end_s))
             if not len(rows):
                 return np.zeros((1, 2 * COEFFICIENTS), np.float32)
             return np.concatenate([rows.mean(axis=0), rows.std(axis=0)])[None]

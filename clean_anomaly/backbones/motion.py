@@ -9,7 +9,9 @@ from clean_anomaly.backbones.base import Backbone, BackboneSpec, Prepare
 from clean_anomaly.media.clips import Clip
 
 _SIZE = (128, 96)
-_SPEEDS = np.array([0.25, 0.5, 1, 2, 4, 8])  # Lower ends of the bins, in pixels a frame at _SIZE.
+_SPEEDS = np.array([0.25, 0.5, 1, 2, 4, 8])  # Lower ends of the bins, in pixels at _SIZE.
+_UNIT_S = 0.1  # The time for those speeds. Where every frame is a sample, it is one frame.
+_STEP = 4  # Flow is measured over this many samples, which is the same time at any frame rate.
 _DIRECTIONS = 8
 _GRID = 3
 
@@ -29,11 +31,13 @@ class MotionBackbone(Backbone):
 
 def motion_histograms(clip: Clip) -> np.ndarray:
     """Give (1, 102) features. The whole frame stands for every crop."""
-    grey = [
-        cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _SIZE, interpolation=cv2.INTER_AREA)
-        for image in clip
+    pairs = clip.pairs(_STEP) if clip.is_timed else pairwise(clip.frames)
+    flows = [
+        _flow(before.grey(_SIZE), after.grey(_SIZE))
+        * np.float32(_UNIT_S / (after.start_s - before.start_s) if clip.is_timed else 1)
+        for before, after in pairs
     ]
-    flow = np.stack([_flow(before, after) for before, after in pairwise(grey)])
+    flow = np.stack(flows or [np.zeros((*_SIZE[::-1], 2), np.float32)])
     speed = np.digitize(np.hypot(flow[..., 0], flow[..., 1]), _SPEEDS) - 1
     moving = speed >= 0
     _, y, x = np.nonzero(moving)

@@ -36,9 +36,9 @@ class ClipTransform:
     rounding: Callable[[float], int] = int
 
     def __call__(self, clip: Clip) -> np.ndarray:
-        height, width = size = self._size(*clip[0].shape[:2])
-        picks = (number * SEGMENT_FRAMES // self.frames for number in range(self.frames))
-        images = np.stack([self.resize(clip[pick], size) for pick in picks])
+        picked = [clip[number * SEGMENT_FRAMES // self.frames] for number in range(self.frames)]
+        height, width = size = self._size(*picked[0].shape[:2])
+        images = np.stack([self.resize(image, size) for image in picked])
         down, across = height - self.side, width - self.side
         places = [(down // 2, across // 2)]
         if self.crops in (5, 10):

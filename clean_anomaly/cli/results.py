@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ from clean_anomaly.reporting.summary import summary, tested_videos, validation_s
 
 log = logging.getLogger(__name__)
 
+_NAMED = 5
 _NEED_A_THRESHOLD = {"false_alarms", "true_events_found"} | {
     f"{name}{end}"
     for name in ("false_alarm_rate", "false_alarm_time", "false_alarms_per_hour", "events_found")
@@ -45,7 +46,6 @@ class Results:
         cleaned: The anomalous training videos, with their pseudo labels as scores.
         has_threshold: False for scores on an unknown scale.
         notices: What else a reader of the figures must know, such as repeated videos.
-        out_of_fold: Whether each video was scored by a model that was trained on other folds.
     """
 
     title: str
@@ -58,7 +58,6 @@ class Results:
     cleaned: Sequence[ScoredVideo] = ()
     has_threshold: bool = True
     notices: Sequence[str] = ()
-    out_of_fold: bool = False
 
     @classmethod
     def of(
@@ -92,8 +91,9 @@ def report(job: Job, results: Results, decoders: DecoderPool, tracked: Any) -> M
     listed = sum(video.split == "test" for video in dataset.videos)
     val = [video for video in dataset.videos if video.split == "val"]
     texts = [validation_summary(results.validation, val)] if results.validation and val else []
-    note = "\n".join([note, *results.notices])
-    measured = summary(results.title, metrics, listed, paper_auc, results.out_of_fold)
+    note = "\n".join(filter(None, [note, *results.notices, *_video_notices(videos)]))
+    out_of_fold = any(item.is_out_of_fold for item in videos)
+    measured = summary(results.title, metrics, listed, paper_auc, out_of_fold)
     texts.append(f"{measured}\n{note}")
     if results.runs and videos:
         texts.append(write_runs(folder, metrics, videos, by_frame).rstrip())
@@ -101,7 +101,7 @@ def report(job: Job, results: Results, decoders: DecoderPool, tracked: Any) -> M
         frames = getattr(job.settings.logger, "frames", False)
         table = {"runs": folder / "table.png"} if results.runs and videos else {}
         log_results(tracked, metrics | table, videos, decoders if frames else None)
-    tested = tested_videos(metrics, listed, results.out_of_fold)
+    tested = tested_videos(metrics, listed, out_of_fold)
     page = run_results(metrics, classes, videos, by_frame, tested)
     content = ReportContent(
         results.title, note, videos, True, page, results.cleaned, (), not results.runs
@@ -109,6 +109,18 @@ def report(job: Job, results: Results, decoders: DecoderPool, tracked: Any) -> M
     write_report(folder, content, decoders)
     log.info("\n" + "\n\n".join([*texts, f"Files: {folder}"]))
     return metrics | ({PAPER_KEY: paper_auc} if paper_auc else {})
+
+
+def _video_notices(videos: Sequence[ScoredVideo]) -> Iterator[str]:
+    for what, found in (
+        ("a gap, which counts in no rate", [v for v in videos if v.gaps]),
+        ("a camera fault", [v for v in videos if len(v.anomalies) < len(v.notices)]),
+        ("a scene unlike any in training", [v for v in videos if v.is_new_scene]),
+    ):
+        if found:
+            names = ", ".join(item.video.name for item in found[:_NAMED])
+            more = f" and {len(found) - _NAMED:,} more" * (len(found) > _NAMED)
+            yield f"Test videos with {what}: {names}{more}."
 
 
 def _unscaled(item: ScoredVideo) -> ScoredVideo:

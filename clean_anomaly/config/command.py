@@ -16,7 +16,7 @@ Task = Literal[
 
 class WatchSettings(Group):
     context: Annotated[Count, Field(ge=16)] = setting(
-        256, "How many of the latest segments the network sees."
+        256, "How many of the latest segments stand for the whole video, for a model that needs it."
     )
     lag_s: Positive = setting(10, "Live video that has waited longer than this is skipped.")
     timeout_s: Positive = setting(10, "A stream that sends nothing for this long has dropped.")

@@ -44,8 +44,14 @@ class DatasetSettings(Group):
     pooled: bool | None = setting(
         None, "Whether a feature file's rows are equal shares of its video. null finds out."
     )
-    holdout: Share = setting(0.2, "The share of the videos to test on, if there is no split.")
+    holdout: Share | None = setting(
+        None,
+        "Without a split, the share to test on. null is 0.2, but tests few videos out of fold.",
+    )
     fps: Positive | None = setting(None, _FPS)
+    sample_fps: Annotated[Positive, Field(le=1000)] | None = setting(
+        20, "Samples a second, of which 16 make a segment. null takes every frame, as papers do."
+    )
 
 
 class ManifestSettings(DatasetSettings):
@@ -82,9 +88,9 @@ DATASETS: dict[str, DatasetSettings] = {
     for settings in (
         DatasetSettings(),
         ManifestSettings(name="manifest"),
-        DatasetSettings(name="ucf_crime", fps=30),
-        DatasetSettings(name="shanghaitech", fps=24),
-        DatasetSettings(name="xd_violence", fps=24),
+        DatasetSettings(name="ucf_crime", fps=30, sample_fps=None),
+        DatasetSettings(name="shanghaitech", fps=24, sample_fps=None),
+        DatasetSettings(name="xd_violence", fps=24, sample_fps=None),
         MediaEvalSettings(name="mediaeval"),
         SyntheticSettings(name="synthetic"),
     )

@@ -33,12 +33,12 @@ class ContextNetworkSettings(Group):
     fc2: Count = setting(32, "The units of the head.")
     views: list[Literal["own", "neighbours", "mean", "distance"]] = setting(
         ["own", "neighbours", "mean", "distance"],
-        "What the head sees: the segment, its neighbours, the video's mean, the distance from it.",
+        "What the head sees: the segment, its neighbours, the context's mean, the distance to it.",
         min_length=1,
     )
     reach: Natural = setting(3, "How many neighbours on each side are averaged.")
     dropout: Share = setting(0.7, _DROPOUT)
-    context_dropout: Share = setting(0.2, "How often training hides a video's mean.")
+    context_dropout: Share = setting(0.2, "How often training hides the context's mean.")
     feature_dropout: Share = setting(0.25, "The share of a video's features that training hides.")
     mixing: Amount = setting(0.4, "How much of another video's mean training adds.")
 
@@ -149,7 +149,12 @@ METHODS: dict[str, dict[str, Any]] = {  # What each changes. docs/methods.md giv
         "loss": "full",
         "network": FCNetworkSettings().plain(),
         "optimizer": AdamSettings(fused=True).plain(),
-        "training": {"learning_rate": 5e-5, "batch_size": 16, "warmup_steps": 500},
+        "training": {
+            "learning_rate": 5e-5,
+            "batch_size": 16,
+            "warmup_steps": 500,
+            "compress": False,
+        },
         "trainer": {"max_steps": 4000},
     },
     "sultani": {

@@ -91,6 +91,7 @@ class TrainingSettings(Group):
         0, "Above 0, the model is a moving average of the weights with this decay."
     )
     smoothing: Odd = setting(1, "The method's own value for smoothing.")
+    compress: bool = setting(True, "Whether large logits are compressed, to keep scores apart.")
     checkpoint_steps: Count = setting(250, "How often last.ckpt is written, for resume.")
     room: Share = setting(
         0.25, "The share of free GPU memory or disk that may keep scaled features."
@@ -106,6 +107,9 @@ class Settings(Group):
     validation: Share = setting(0, "The share of the training videos to validate on instead.")
     smoothing: Odd | None = setting(
         None, "Average scores over this odd number of segments. null is the model's own number."
+    )
+    context_s: Positive | None = setting(
+        8, "How many earlier seconds are a segment's context. null is its whole video."
     )
     scaling: Scaling = setting(
         DEFAULT_SCALING, "How features are scaled: sqrt, sphere, standard, unit or none."

@@ -12,6 +12,10 @@ from clean_anomaly.system.hashing import digest
 
 log = logging.getLogger(__name__)
 
+DEFAULT_HOLDOUT = 0.2
+FEW_VIDEOS = 50
+"""With fewer, a hold-out says too little, and costs training too much."""
+
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "val"),
@@ -19,16 +23,17 @@ SPLIT_NAMES: dict[str, Split] = {
 }
 
 
-def with_splits(dataset: VideoDataset, holdout: float, validation: float) -> VideoDataset:
+def with_splits(dataset: VideoDataset, holdout: float | None, validation: float) -> VideoDataset:
     """Assign every video to a split.
 
     Args:
-        holdout: The share to test on, if the dataset has no split of its own.
+        holdout: The share to test on, if the dataset has no split of its own. By default a fifth.
         validation: The share of the training videos to validate on.
     """
     videos = dataset.videos
     if not dataset.is_split:
-        videos = hold_out([replace(video, split="train") for video in videos], holdout, "test")
+        share = DEFAULT_HOLDOUT if holdout is None else holdout
+        videos = hold_out([replace(video, split="train") for video in videos], share, "test")
         if count := sum(video.split == "test" for video in videos):
             log.info(
                 f"The dataset has no split, so {count:,} of its {len(videos):,} videos are held "
@@ -62,6 +67,16 @@ def hold_out(videos: Sequence[Video], share: float, split: Split) -> list[Video]
             held = grown
             moved.update(video.name for video in groups[key])
     return [replace(video, split=split) if video.name in moved else video for video in videos]
+
+
+def with_joined_groups(videos: Sequence[Video], sets: Sequence[Sequence[str]]) -> list[Video]:
+    """Put each set of named videos into one group, with all that share a group with them."""
+    groups = {video.name: video.group for video in videos}
+    for names in sets:
+        joined = {groups[name] for name in names} - {None}
+        group = min(filter(None, joined), default=f"copies of {names[0]}")
+        groups |= {name: group for name, own in groups.items() if own in joined or name in names}
+    return [replace(video, group=groups[video.name]) for video in videos]
 
 
 def videos_to_test(dataset: VideoDataset) -> list[Video]:

@@ -17,21 +17,32 @@ from clean_anomaly.config.methods import (
 from clean_anomaly.detection.clusterers import Clusterer
 from clean_anomaly.detection.equations import pseudo_labels
 from clean_anomaly.detection.loss import Loss
-from clean_anomaly.detection.ragged import highest, mean_by, neighbour_mean, sum_by
+from clean_anomaly.detection.ragged import highest, mean_by, neighbour_mean, sum_by, window_mean
 from clean_anomaly.detection.scorer import Dropout, Scorer
 
 
 class ContextNetwork(Scorer):
-    """Scores a segment by itself, its neighbours, its video's mean, and its distance from that.
+    """Scores a segment by itself, its neighbours, its context's mean, and its distance from that.
 
-    Training hides a video's mean and some of its features at random, and adds another video's
+    Training hides that mean and some of a video's features at random, and adds another video's
     mean, or the network would memorise the videos. `ContextNetworkSettings` has the `options`.
+
+    Args:
+        context: How many earlier segments the context has. It ends with the later neighbours.
+            With `None`, it is the whole video.
     """
 
-    def __init__(self, width: int, scaling: Scaling = DEFAULT_SCALING, **options: Any) -> None:
+    def __init__(
+        self,
+        width: int,
+        scaling: Scaling = DEFAULT_SCALING,
+        context: int | None = None,
+        **options: Any,
+    ) -> None:
         settings = ContextNetworkSettings(**options)
-        super().__init__(width, scaling, **settings.arguments())
-        self.reach, self.mixing = settings.reach, settings.mixing
+        super().__init__(width, scaling, context=context, **settings.arguments())
+        self.reach, self.mixing, self.context = settings.reach, settings.mixing, context
+        self.history = max(self.reach, context or 0)
         self.context_share = 1 - settings.context_dropout
         self.fc1 = nn.Linear(width, settings.fc1)
         self.dropout = Dropout(settings.dropout)
@@ -41,18 +52,27 @@ class ContextNetwork(Scorer):
             nn.Linear(seen, settings.fc2), nn.ReLU(), nn.Linear(settings.fc2, 1)
         )
 
-    def from_scaled(self, rows: Tensor, video: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
+    def summary(self, rows: Tensor) -> Tensor | None:
+        return self.fc1(rows).relu().mean(dim=0) if self.context is None else None
+
+    def from_scaled(
+        self, rows: Tensor, video: Tensor, lengths: list[int], summary: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         hidden = self._augment(rows, video, len(lengths)) if self.training else self.fc1(rows)
         hidden = hidden.relu()
         own = self.dropout(hidden).float()
-        mean = mean_by(own, video, len(lengths))  # (videos, fc1)
-        shown = torch.full_like(mean[:, :1], self.context_share)
-        context = mean * (shown.bernoulli() if self.training else shown)
+        if self.context is None:
+            means = mean_by(own, video, len(lengths)) if summary is None else summary[None]
+            mean = means.index_select(0, video)
+        else:
+            mean = window_mean(own, video, self.context, self.reach)
+        shown = own.new_full([len(lengths), 1], self.context_share)
+        shown = shown.bernoulli() if self.training else shown
         views = {
             "own": own,
             "neighbours": neighbour_mean(own, video, self.reach),
-            "mean": context.index_select(0, video),
-            "distance": (own - mean.index_select(0, video)).abs(),
+            "mean": mean * shown.index_select(0, video),
+            "distance": (own - mean).abs(),
         }
         seen = torch.cat([views[name] for name in self.settings["views"]], dim=1)
         return self.head(seen).squeeze(-1), hidden

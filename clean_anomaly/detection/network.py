@@ -17,6 +17,8 @@ class FCNetwork(Scorer):
     (torch.Size([5]), torch.Size([5, 16]))
     """
 
+    history = 0
+
     def __init__(self, width: int, scaling: Scaling = DEFAULT_SCALING, **options: Any) -> None:
         settings = FCNetworkSettings(**options)
         super().__init__(width, scaling, **settings.arguments())

@@ -79,6 +79,25 @@ def neighbour_mean(values: Tensor, video: Tensor, reach: int) -> Tensor:
     return total / count
 
 
+def window_mean(values: Tensor, video: Tensor, before: int, after: int) -> Tensor:
+    """Average each of (rows, width) with up to `before` earlier and `after` later in its video.
+
+    >>> values, video = torch.tensor([[0.0], [2], [7], [9]]), torch.tensor([0, 0, 0, 1])
+    >>> window_mean(values, video, before=2, after=0).flatten()
+    tensor([0., 1., 3., 9.])
+    """
+    counted = torch.cat([values, torch.ones_like(values[:, :1])], dim=1)
+    total = counted
+    for direction, length in ((-1, before), (1, after)):
+        sums, size, offset = counted, 1, 1  # Sums of 1, 2, 4, ... rows make up any length.
+        while length:
+            if length & 1:
+                total, offset = total + shifted(sums, video, direction * offset)[0], offset + size
+            if length := length >> 1:
+                sums, size = sums + shifted(sums, video, direction * size)[0], 2 * size
+    return total[:, :-1] / total[:, -1:]
+
+
 def highest(values: Tensor, video: Tensor, counts: Tensor) -> Tensor:
     """Mark the `counts[v]` highest of each video's (rows,) values.
 

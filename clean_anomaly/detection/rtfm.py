@@ -23,7 +23,7 @@ from clean_anomaly.detection.sultani import over_pairs, priors
 class RTFMNetwork(Scorer):
     """Adds three dilated convolutions and self-attention to the features, and scores the sum."""
 
-    reach = 5  # The widest convolution's 4, and the fusion's 1.
+    reach = history = 5  # The widest convolution's 4, and the fusion's 1.
 
     def __init__(self, width: int, scaling: Scaling = DEFAULT_SCALING, **options: Any) -> None:
         settings = RTFMNetworkSettings(**options)
@@ -43,8 +43,15 @@ class RTFMNetwork(Scorer):
             nn.Linear(128, 1),
         )
 
-    def from_scaled(self, rows: Tensor, video: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
-        branches = [*(layer(rows, video) for layer in self.pyramid), self.attention(rows, lengths)]
+    def summary(self, rows: Tensor) -> Tensor:
+        _, key, value = self.attention.roles(self.attention.narrow(rows)).chunk(3, dim=1)
+        return _mean_product(key, value)
+
+    def from_scaled(
+        self, rows: Tensor, video: Tensor, lengths: list[int], summary: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        branches = [layer(rows, video) for layer in self.pyramid]
+        branches.append(self.attention(rows, lengths, summary))
         temporal = self.dropout(rows + self.fusion(torch.cat(branches, dim=1), video))
         return self.head(temporal).squeeze(-1), temporal
 
@@ -81,11 +88,18 @@ class _Attention(nn.Module):
         self.widen, self.norm = nn.Linear(inner, outputs), nn.BatchNorm1d(outputs)
         nn.init.zeros_(self.norm.weight)  # The block starts as the identity.
 
-    def forward(self, rows: Tensor, lengths: list[int]) -> Tensor:
+    def forward(self, rows: Tensor, lengths: list[int], summary: Tensor | None) -> Tensor:
         narrowed: Tensor = self.narrow(rows)
         by_video = (own.chunk(3, dim=1) for own in self.roles(narrowed).split(lengths))
-        attended = [query @ ((key / key.shape[0]).T @ value) for query, key, value in by_video]
+        attended = [
+            query @ (_mean_product(key, value) if summary is None else summary)
+            for query, key, value in by_video
+        ]
         return narrowed.add(self.norm(self.widen(torch.cat(attended))))
+
+
+def _mean_product(key: Tensor, value: Tensor) -> Tensor:
+    return (key / key.shape[0]).T @ value
 
 
 _DEFAULTS = MagnitudeLossSettings()

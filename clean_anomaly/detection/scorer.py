@@ -28,10 +28,13 @@ class Scorer(nn.Module):
     Attributes:
         reach: How many segments on each side count as a segment's neighbours. `task=watch` waits
             for the later ones.
+        history: How many earlier segments a score depends on, apart from the video's `summary`.
+            If it is known, a long video is scored in chunks.
     """
 
     known: ClassVar[dict[tuple[str, str], type["Scorer"]]] = {}  # By module and name.
     reach = 0
+    history: int | None = None
 
     def __init_subclass__(cls) -> None:
         Scorer.known[cls.__module__, cls.__name__] = cls
@@ -56,6 +59,13 @@ class Scorer(nn.Module):
             lengths: Each video's number of segments.
         """
         raise NotImplementedError
+
+    def summary(self, rows: Tensor) -> Tensor | None:
+        """Give the mean over these scaled rows of whatever the network takes from a whole video.
+
+        For a chunk of a video, `from_scaled` then gets that of all rows, as `summary`.
+        """
+        return None
 
 
 class Dropout(nn.Dropout):

@@ -15,7 +15,7 @@ class EventMetrics:
         false_alarms_per_hour: The events in an hour of normal video.
         events_found: The share of true intervals that an event overlaps. An anomalous video
             without intervals counts as one.
-        normal_s: The length of the normal videos.
+        normal_s: The length of the normal videos, without gaps and camera faults.
         false_alarms: The events in them.
         true_events: The true intervals.
         true_events_found: Those that an event overlaps.
@@ -32,10 +32,12 @@ class EventMetrics:
 
 def measure_events(videos: Sequence[ScoredVideo]) -> EventMetrics:
     normal = [video for video in videos if not video.video.anomalous]
-    seconds = float(sum(video.seconds[-1] for video in normal))
-    false = [event.end_s - event.start_s for video in normal for event in video.events]
+    seconds = sum(video.timeline.seen_s for video in normal)
+    false = [n.event.end_s - n.event.start_s for video in normal for n in video.anomalies]
     found = [
-        any(first < end and start < last for first, last in video.edges[video.spans])
+        any(
+            video.edges[n.span[0]] < end and start < video.edges[n.span[1]] for n in video.anomalies
+        )
         for video in videos
         if video.video.anomalous
         for start, end in video.video.intervals or [(0, video.edges[-1])]

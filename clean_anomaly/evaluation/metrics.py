@@ -32,9 +32,10 @@ def measure(videos: Sequence[ScoredVideo], by_frame: bool) -> Metrics:
     >>> from pathlib import Path
     >>> from clean_anomaly import Video
     >>> from clean_anomaly.events.rule import EventRule
+    >>> from clean_anomaly.media.timeline import Timeline
     >>> video = Video("fall", Path("fall.mp4"), anomalous=True, intervals=((16, 32),))
-    >>> edges = np.array([0, 16, 32])
-    >>> scored = ScoredVideo(video, np.array([0.2, 0.9]), edges, edges / 16, EventRule(0.5))
+    >>> timeline = Timeline(edges=np.array([0, 16, 32]), seconds=np.arange(3.0))
+    >>> scored = ScoredVideo(video, np.array([0.2, 0.9]), timeline, EventRule(0.5))
     >>> metrics = measure([scored], by_frame=True)
     >>> metrics["frame_auc"], metrics["video_auc"], metrics["events_found"]
     (1.0, None, 1.0)

@@ -29,7 +29,7 @@ from clean_anomaly.features.segments import (
     segment_count,
     unpooled_edges,
 )
-from clean_anomaly.features.timing import read_timings
+from clean_anomaly.features.timing import read_timelines
 from clean_anomaly.media.clips import SEGMENT_FRAMES
 
 _TAIL = 2 * SEGMENT_FRAMES  # Extractors pad a video's last clip, drop it, or drop one more.
@@ -79,20 +79,14 @@ def scored_videos(
     if is_unit := low >= 0 and high <= 1:
         low, high = 0, 1
     rule = rule if is_unit else EventRule(1)
-    timings = read_timings([(video, edges) for video, (_, edges) in spans.items()], fps, resources)
+    timelines = read_timelines(
+        [(video, edges) for video, (_, edges) in spans.items()], fps, resources
+    )
     return [
         ScoredVideo(
-            video,
-            (values / 2 - low / 2) / (high / 2 - low / 2 or 1),
-            edges,
-            seconds,
-            rule,
-            origin_s,
-            values,
+            video, (values / 2 - low / 2) / (high / 2 - low / 2 or 1), timeline, rule, values
         )
-        for (video, (values, edges)), (seconds, origin_s) in zip(
-            spans.items(), timings, strict=True
-        )
+        for (video, (values, _)), timeline in zip(spans.items(), timelines, strict=True)
     ], bool(is_unit)
 
 

@@ -1,15 +1,18 @@
 """The rule by which scores become events, for files and streams alike."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+
+Kind = Literal["anomaly", "camera_fault"]
 
 
 class Event(NamedTuple):
     start_s: float
     end_s: float
     peak_score: float
+    kind: Kind = "anomaly"
 
 
 class Notice(NamedTuple):
@@ -26,17 +29,20 @@ class EventRule:
 
     Attributes:
         gap_s: Stretches that are less than this apart become one.
-        shortest_s: What is then still shorter than this is dropped, unless it is the whole video.
+        shortest_s: What is then still shorter than this is dropped.
     """
 
     threshold: float
     gap_s: float = 0
     shortest_s: float = 0
 
-    def find(self, scores: np.ndarray, seconds: np.ndarray) -> list[Notice]:
-        """Give the end of each event. Score `i` lasts from `seconds[i]` up to `seconds[i + 1]`."""
-        shortest_s = min(self.shortest_s, seconds[-1] - seconds[0])
-        tracker, above = EventTracker(replace(self, shortest_s=shortest_s)), scores > self.threshold
+    def find(self, scores: np.ndarray, seconds: np.ndarray, first: int = 0) -> list[Notice]:
+        """Give the end of each event. Score `i` lasts from `seconds[i]` up to `seconds[i + 1]`.
+
+        Args:
+            first: The number of the first segment.
+        """
+        tracker, above = EventTracker(self, first=first), scores > self.threshold
         # Neighbours on one side of the threshold go to the tracker together, which is quicker.
         edges = np.append(np.flatnonzero(np.diff(above, prepend=~above[0])), len(scores))
         peaks = np.maximum.reduceat(scores, edges[:-1])
@@ -49,10 +55,10 @@ class EventRule:
 class EventTracker:
     """Applies a rule while scores arrive. An event starts as soon as it has lasted long enough."""
 
-    def __init__(self, rule: EventRule) -> None:
-        self._rule = rule
+    def __init__(self, rule: EventRule, kind: Kind = "anomaly", first: int = 0) -> None:
+        self._rule, self._kind = rule, kind
         self._open: Notice | None = None
-        self._started, self._segments = False, 0
+        self._started, self._segments = False, first
 
     def add(self, start_s: float, end_s: float, score: float, segments: int = 1) -> list[Notice]:
         """Take the next segment, or several with their highest score. Give what has happened."""
@@ -64,7 +70,8 @@ class EventTracker:
         if before:
             start_s, score = before.event.start_s, max(score, before.event.peak_score)
             first = before.span[0]
-        self._open = Notice("start", Event(start_s, end_s, score), (first, self._segments))
+        event = Event(start_s, end_s, score, self._kind)
+        self._open = Notice("start", event, (first, self._segments))
         if self._started or end_s == start_s or end_s - start_s < self._rule.shortest_s:
             return []
         self._started = True

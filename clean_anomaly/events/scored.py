@@ -1,12 +1,15 @@
 """A video with what a detector made of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from clean_anomaly.data.video import Video
 from clean_anomaly.events.rule import Event, EventRule, Notice
+from clean_anomaly.media.blind import Sight
+from clean_anomaly.media.frames import Gap
+from clean_anomaly.media.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,50 +17,81 @@ class ScoredVideo:
     """Score `i` covers the frames from `edges[i]` and the time from `seconds[i]`, up to the next.
 
     Attributes:
-        origin_s: The first frame's timestamp in the file, from which `seconds` count.
         logits: The scores before the sigmoid, if they are known. Metrics rank by these, because
             large ones all round to a score of 1.
         runs: A violence model's (5, shots) scores. The last row is `scores`.
         heatmaps: (segments, rows, columns) scores. `None` for a model without regions, which all
             the present ones are.
+        is_new_scene: Whether it shows a scene unlike any that the model was trained on.
+        is_out_of_fold: Whether it is a training video, scored by a model that had not seen it.
 
     >>> from pathlib import Path
     >>> scores, edges = np.array([0.1, 0.9, 0.8]), np.array([0, 16, 32, 48])
     >>> video = Video("gate", Path("gate.mp4"), anomalous=False)
-    >>> ScoredVideo(video, scores, edges, edges / 16, EventRule(0.5)).events
-    [Event(start_s=1.0, end_s=3.0, peak_score=0.9)]
+    >>> ScoredVideo(video, scores, Timeline(edges, edges / 16), EventRule(0.5)).events
+    [Event(start_s=1.0, end_s=3.0, peak_score=0.9, kind='anomaly')]
     """
 
     video: Video
     scores: np.ndarray
-    edges: np.ndarray
-    seconds: np.ndarray
+    timeline: Timeline
     rule: EventRule
-    origin_s: float = 0
     logits: np.ndarray | None = None
     runs: np.ndarray | None = None
     heatmaps: np.ndarray | None = None
+    is_new_scene: bool = False
+    is_out_of_fold: bool = False
+
+    @property
+    def edges(self) -> np.ndarray:
+        return self.timeline.edges
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return self.timeline.seconds
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """The stretches without video. A segment before one ends where the gap starts."""
+        return self.timeline.gaps
 
     @property
     def frames(self) -> int:
         return int(self.edges[-1])
 
     @cached_property
-    def _found(self) -> list[Notice]:
-        return self.rule.find(self.scores, self.seconds)
+    def notices(self) -> list[Notice]:
+        """Give the end of each anomaly and each camera fault, in the order of time."""
+        timeline, found = self.timeline, []
+        starts, ends = timeline.seconds, timeline.ends
+        # A video that is shorter than the shortest event may be one as a whole.
+        rule = replace(self.rule, shortest_s=min(self.rule.shortest_s, ends[-1] - starts[0]))
+        for first, last in timeline.seen_runs():
+            seconds = np.append(starts[first:last], ends[last - 1])
+            found += rule.find(self.scores[first:last], seconds, first)
+        for first, last in timeline.runs(Sight.BLANK, Sight.FROZEN):
+            fault = Event(float(starts[first]), float(ends[last - 1]), 0.0, "camera_fault")
+            found.append(Notice("end", fault, (first, last)))
+        return sorted(found, key=lambda notice: notice.span)
 
     @property
     def events(self) -> list[Event]:
-        return [notice.event for notice in self._found]
+        return [notice.event for notice in self.notices]
 
     @property
-    def spans(self) -> np.ndarray:
-        """Give each event's first segment and the one after its last."""
-        return np.array([notice.span for notice in self._found], int).reshape(-1, 2)
+    def anomalies(self) -> list[Notice]:
+        return [notice for notice in self.notices if notice.event.kind == "anomaly"]
 
     def to(self, *_: object, **__: object) -> "ScoredVideo":
         """Lightning moves predictions to the CPU, where these arrays are already."""
         return self
 
     def time_of(self, frame: float) -> float:
-        return float(np.interp(frame, self.edges, self.seconds))
+        edges, ends = self.edges, self._ends
+        segment = np.clip(np.searchsorted(edges, frame, "right") - 1, 0, len(ends) - 1)
+        times = self.seconds[segment], ends[segment]
+        return float(np.interp(frame, edges[segment : segment + 2], times))
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return self.timeline.ends

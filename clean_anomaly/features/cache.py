@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from clean_anomaly.backbones.base import BackboneSpec
 from clean_anomaly.features.segments import segment_count
+from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.system.atomic import remove_leftovers
 from clean_anomaly.system.checksums import (
     atomic_write_with_checksum,
@@ -29,21 +30,33 @@ _SECTOR = 512
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """(rows, crops, width) float32 in `file`, and the video's length in a file beside it."""
+    """(rows, crops, width) float32 in `file`, and the video's timeline in a file beside it.
+
+    An entry of release 0.1.0 has the video's length in place of a timeline.
+    """
 
     file: Path
 
     @classmethod
-    def of(cls, cache_dir: Path, spec: BackboneSpec, precision: str, content: str) -> "CacheEntry":
-        folder = f"{spec.name}-{digest(FORMAT_VERSION, spec.key, precision)}"
+    def of(
+        cls, cache_dir: Path, spec: BackboneSpec, precision: str, content: str, *rates: float
+    ) -> "CacheEntry":
+        """Find an entry. `rates` are those that decide which frames are sampled."""
+        folder = f"{spec.name}-{digest(FORMAT_VERSION, spec.key, precision, *rates)}"
         return cls(cache_dir / "features" / folder / content[:2] / f"{content[:32]}.npy")
 
     @property
     def frames(self) -> int:
-        return int(self._count_file.read_text())
+        timeline = self.timeline()
+        return int(timeline.edges[-1] if timeline else self._count_file.read_text())
+
+    def timeline(self) -> Timeline | None:
+        return Timeline.load(self._timeline_file) if self._timeline_file.exists() else None
 
     def is_complete(self) -> bool:
         """Read the entry from end to end, and tell whether it is there and undamaged."""
+        if self._timeline_file.exists():
+            return is_intact(self.file) and is_intact(self._timeline_file)
         if not checksum_file(self.file).exists():
             return self._add_checksums()
         return is_intact(self.file) and is_intact(self._count_file)
@@ -58,10 +71,10 @@ class CacheEntry:
         return True
 
     @contextmanager
-    def writing(self) -> Iterator[Callable[[np.ndarray, int], None]]:
-        """Yield a function that takes more rows and the frames so far. No row stays in memory."""
+    def writing(self) -> Iterator[Callable[[np.ndarray | Timeline], None]]:
+        """Yield a function that takes more rows, and last the timeline. No row stays in memory."""
         remove_leftovers(self.file)
-        shape, frames = [0, 0, 0], 0
+        shape, timelines = [0, 0, 0], []
         with atomic_write_with_checksum(self.file) as partial, partial.open("wb") as file:
 
             def write_header() -> None:  # NumPy leaves room in it for the first axis to grow.
@@ -69,17 +82,20 @@ class CacheEntry:
                 file.seek(0)
                 np.lib.format.write_array_header_1_0(file, header)
 
-            def append(rows: np.ndarray, frames_so_far: int) -> None:
-                nonlocal frames
-                shape[:], frames = (shape[0] + len(rows), *rows.shape[1:]), frames_so_far
+            def append(rows: np.ndarray | Timeline) -> None:
+                if isinstance(rows, Timeline):
+                    timelines.append(rows)
+                    return
+                shape[:] = shape[0] + len(rows), *rows.shape[1:]
                 if not file.tell():
                     write_header()
                 file.write(rows.astype("<f4").tobytes())
 
             yield append
             write_header()
-            with atomic_write_with_checksum(self._count_file) as count_file:
-                count_file.write_text(str(frames))
+            self._count_file.unlink(missing_ok=True)
+            with atomic_write_with_checksum(self._timeline_file) as timeline_file:
+                timelines[0].save(timeline_file)
 
     def _add_checksums(self) -> bool:
         """Give checksums to an entry of release 0.1.0, which wrote none, unless it is in doubt.
@@ -101,6 +117,10 @@ class CacheEntry:
             write_checksum(self._count_file)
             write_checksum(self.file)
         return True
+
+    @property
+    def _timeline_file(self) -> Path:
+        return self.file.with_suffix(".timeline")
 
     @property
     def _count_file(self) -> Path:

@@ -26,13 +26,15 @@ from clean_anomaly.errors import InputError, ProblemHandler, refuse
 from clean_anomaly.features.cache import CacheEntry
 from clean_anomaly.features.encoder import Encoder, batch_size, parallel_batches
 from clean_anomaly.features.files import MAX_CROPS, Features, open_array
-from clean_anomaly.features.preparation import Prepared, prepare_video
+from clean_anomaly.features.preparation import Prepared, Sampling, prepare_video
 from clean_anomaly.features.progress import ExtractionProgress
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.segments import SegmentedVideo, unpooled_edges
 from clean_anomaly.media.clips import Clip
 from clean_anomaly.media.files import files_of
+from clean_anomaly.media.frames import damage_text
 from clean_anomaly.media.hashes import content_digest, file_signature
+from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.media.worker import WorkerProcess
 from clean_anomaly.system.hardware import usable_cores
 from clean_anomaly.system.progress import progress
@@ -53,29 +55,43 @@ class _Job:
     entries: tuple[CacheEntry, ...]
 
     def missing(self) -> list[int]:
-        return [number for number, entry in enumerate(self.entries) if not entry.is_complete()]
+        """Give the entries to make. Those of release 0.1.0 were not cut at a video's gaps."""
+        timelines = {n: e.timeline() for n, e in enumerate(self.entries) if e.is_complete()}
+        has_gaps = any(timeline and timeline.gaps for timeline in timelines.values())
+        usable = [n for n, timeline in timelines.items() if timeline or not has_gaps]
+        return [number for number in range(len(self.entries)) if number not in usable]
 
 
 class Extractor:
     """Joins the features of `backbones`. Their networks load when first needed, and stay."""
 
-    def __init__(self, backbones: Sequence[Backbone], resources: Resources) -> None:
-        self.backbones, self.resources = backbones, resources
+    def __init__(
+        self, backbones: Sequence[Backbone], resources: Resources, sampling: Sampling
+    ) -> None:
+        self.backbones, self.resources, self.sampling = backbones, resources, sampling
         self.specs = [backbone.spec for backbone in backbones]
         self._encoders: dict[torch.device, list[Encoder | None]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Extractor, (self.backbones, self.resources)
+        return Extractor, (self.backbones, self.resources, self.sampling)
+
+    def sampled(self, sampling: Sampling) -> "Extractor":
+        """Give one that samples in another way, and shares this one's networks."""
+        other = Extractor(self.backbones, self.resources, sampling)
+        other._encoders = self._encoders
+        return other
 
     def extract(
         self,
         videos: Sequence[Video],
         skip_unreadable: bool = False,
         report: ProblemHandler = refuse,
+        keep_damaged: bool = False,
     ) -> list[SegmentedVideo]:
-        """Give each video a row for every 16 frames, decoding only what the cache lacks.
+        """Give each video a row for every segment, decoding only what the cache lacks.
 
         A video that cannot be read does not stop the others. All such go to `report` at the end.
+        So does one that has lost frames, unless it is to be kept with what it still has.
         """
         # Each rank starts at another place, and then finds the others' hashes in the cache.
         start = len(videos) * self.resources.rank // self.resources.ranks
@@ -90,22 +106,27 @@ class Extractor:
             f"{len(jobs) - len(pending):,} of {len(videos):,} videos are in the feature cache."
         )
         failures = self._fill_cache(pending) if pending else {}
+        if again := [
+            j for j in pending if len(j.entries) > 1 and j not in failures and j.missing()
+        ]:
+            failures |= self._fill_cache(again)
 
         extracted, problems = [], []
         for video in progress(videos, "Checking features"):
             job = plans[video]
             if isinstance(job, InputError) or job in failures:
                 problems.append(str(job) if isinstance(job, InputError) else failures[job])
-            elif (
-                abs((video.frames or job.entries[0].frames) - job.entries[0].frames)
-                > FRAME_TOLERANCE
-            ):
+                continue
+            item = self._open(video, job.entries)
+            if item.timeline and item.timeline.damage and not keep_damaged:
+                problems.append(damage_text(video.path, item.timeline.damage))
+            elif abs((video.frames or item.frames) - item.frames) > FRAME_TOLERANCE:
                 problems.append(
-                    f"{video.path} has {job.entries[0].frames:,} frames, but the dataset lists "
+                    f"{video.path} has {item.frames:,} frames, but the dataset lists "
                     f"{video.frames:,}."
                 )
             else:
-                extracted.append(self._open(video, job.entries))
+                extracted.append(item)
         refuse_or_skip(problems, skip_unreadable and bool(extracted), report)
         return extracted
 
@@ -151,7 +172,9 @@ class Extractor:
             signature, content = file_signature(video.path), content_digest(video.path, cache_dir)
         except InputError as error:
             return error
-        entries = tuple(CacheEntry.of(cache_dir, spec, precision, content) for spec in self.specs)
+        sample_fps, fps = self.sampling
+        rates = [float(sample_fps), *[float(fps)] * video.path.is_dir()] if sample_fps else []
+        entries = tuple(CacheEntry.of(cache_dir, s, precision, content, *rates) for s in self.specs)
         return _Job(
             video.path, signature, sum(f.stat().st_size for f in files_of(video.path)), entries
         )
@@ -171,7 +194,12 @@ class Extractor:
         crops = max(spec.crops if isinstance(spec.crops, int) else 1 for spec in self.specs)
         clips = max(batch, min(batch * parallel_batches(devices[0]), _MAX_CLIPS_AT_ONCE))
         threads = max(1, min(usable_cores() // lanes, 8))
-        read = partial(prepare_video, batch_clips=math.ceil(clips / crops), threads=threads)
+        read = partial(
+            prepare_video,
+            sampling=self.sampling,
+            batch_clips=math.ceil(clips / crops),
+            threads=threads,
+        )
         failures: dict[_Job, str] = {}
 
         def attempt(worker: WorkerProcess, job: _Job) -> bool:
@@ -201,15 +229,19 @@ class Extractor:
         self,
         job: _Job,
         missing: list[int],
-        batches: Generator[Prepared, None, None],
+        batches: Generator[Prepared | Timeline, None, None],
         encoders: list[Encoder | None],
         meter: ExtractionProgress,
     ) -> None:
         with ExitStack() as stack:
             appends = [stack.enter_context(job.entries[number].writing()) for number in missing]
             for batch in stack.enter_context(closing(batches)):
+                if isinstance(batch, Timeline):
+                    for append in appends:
+                        append(batch)
+                    continue
                 for n, inputs, append in zip(missing, batch.inputs, appends, strict=True):
-                    append(_encode(inputs, encoders[n], self.specs[n], job.path), batch.frames)
+                    append(_encode(inputs, encoders[n], self.specs[n], job.path))
                 meter.reach(job.path, batch.share, batch.frames)
             if file_signature(job.path) != job.signature:
                 raise InputError(f"{job.path} changed while it was read.")
@@ -217,10 +249,12 @@ class Extractor:
     def _open(self, video: Video, entries: Sequence[CacheEntry]) -> SegmentedVideo:
         arrays = (open_array([entry.file], self.resources.cache_dir) for entry in entries)
         parts = tuple(replace(array, source=video.path) for array in arrays)
-        rows, frames = parts[0].rows, entries[0].frames
-        return SegmentedVideo(
-            replace(video, frames=frames), Features(parts, rows), unpooled_edges(rows, frames)
-        )
+        rows, timeline = parts[0].rows, next(filter(None, map(CacheEntry.timeline, entries)), None)
+        edges = timeline.edges if timeline else unpooled_edges(rows, entries[0].frames)
+        if timeline and video.path.is_dir() and not timeline.is_timed:  # It serves every rate.
+            timeline = timeline.stretched(timeline.fps / self.sampling.fps)
+        video = replace(video, frames=int(edges[-1]))
+        return SegmentedVideo(video, Features(parts, rows), edges, timeline)
 
 
 def _encode(

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -14,7 +14,15 @@ from clean_anomaly.system.checksums import atomic_write_with_checksum, is_intact
 from clean_anomaly.system.limits import check_feature_size
 
 MAX_CROPS = 10
-_VALUES_CHECKED_AT_ONCE = 1 << 20
+_VALUES_AT_ONCE = 1 << 19
+
+
+class RowSource(Protocol):
+    @property
+    def path(self) -> Path: ...
+
+    def read(self, crop: int, out: np.ndarray, first: int) -> None:
+        """Fill `out` with one crop's rows from `first` on."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,15 @@ class _ArrayFile:
             out[:] = _map(self.path)[first : first + len(out), crop % self.shape[1]]
 
 
+@dataclass(frozen=True, eq=False)
+class _InMemory:
+    crops: np.ndarray
+    path: Path = Path("array")
+
+    def read(self, crop: int, out: np.ndarray, first: int) -> None:
+        out[:] = self.crops[crop, first : first + len(out)]
+
+
 @dataclass(frozen=True)
 class FeatureArray:
     """One kind of feature for one video.
@@ -45,7 +62,7 @@ class FeatureArray:
     """
 
     source: Path
-    files: tuple[_ArrayFile, ...]
+    files: tuple[RowSource, ...]
     rows: int
     crops: int
     width: int
@@ -59,6 +76,12 @@ class Features:
     rows: int
     first: int = 0
 
+    @staticmethod
+    def of(crops: np.ndarray) -> "Features":
+        """Take a (crops, rows, width) array."""
+        source, (count, rows, width) = _InMemory(crops), crops.shape
+        return Features((FeatureArray(source.path, (source,), rows, count, width),), rows)
+
     @property
     def crops(self) -> int:
         return max(part.crops for part in self.parts)
@@ -69,6 +92,14 @@ class Features:
 
     def each_crop(self) -> Iterator[np.ndarray]:
         return map(self.read, range(self.crops))
+
+    def cut(self, first: int, last: int) -> "Features":
+        return Features(self.parts, last - first, self.first + first)
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """Read the first crop, a few megabytes at a time."""
+        step = max(1, _VALUES_AT_ONCE // self.width)
+        return (self.cut(n, min(n + step, self.rows)).read() for n in range(0, self.rows, step))
 
     def read(self, crop: int = 0, out: np.ndarray | None = None, first: int = 0) -> np.ndarray:
         """Read one crop as (rows, width) float32, or fill `out` with its rows from `first` on."""
@@ -114,7 +145,7 @@ def _checked(source: Path, cache_dir: Path) -> _ArrayFile:
             f"(segments, crops, width) with up to {MAX_CROPS} crops."
         )
     check_feature_size(source, len(array), array.shape[2])
-    step = max(1, _VALUES_CHECKED_AT_ONCE // array[0].size)
+    step = max(1, _VALUES_AT_ONCE // array[0].size)
     for start in range(0, len(array), step):
         # A new map for each block lets go of the pages that are done.
         finite = np.isfinite(_map(file)[start : start + step]).all(axis=(1, 2))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,7 @@ class Mark:
     end: int
 
     def cut(self, whole: SegmentedVideo) -> SegmentedVideo:
-        """Give the segments whose middle is marked. They keep their video's `fingerprint`."""
+        """Give the segments whose middle is marked."""
         middles = (whole.edges[:-1] + whole.edges[1:]) / 2
         first, last = np.searchsorted(middles, [self.start, self.end]).tolist()
         if first == last:
@@ -38,8 +38,7 @@ class Mark:
                 f"frames {self.start:,} to {self.end:,} cover no segment of {self.video.path}, "
                 f"which has {whole.frames:,} frames. Correct them, or remove the row."
             )
-        features = replace(whole.features, first=first, rows=last - first)
-        return SegmentedVideo(whole.video, features, whole.edges[first : last + 1])
+        return whole.cut(first, last)
 
 
 def read_marks(file: Path) -> list[Mark]:

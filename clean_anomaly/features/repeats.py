@@ -4,8 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from clean_anomaly.features.near_copies import Match, match_features, match_thumbnails
 from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.system.progress import progress
@@ -95,12 +93,8 @@ def _near_copies(videos: Sequence[SegmentedVideo], among: range, others: range) 
     """Compare by thumbnails if every video has them, and otherwise by features."""
     if len(videos) < 2:
         return []
-    thumbnails = [own for item in videos if (own := _thumbnails(item)) is not None]
+    thumbnails = [own for item in videos if (own := item.thumbnails) is not None]
     if len(thumbnails) == len(videos):
         return match_thumbnails(thumbnails, among, others)
     features = (item.features for item in progress(videos, "Comparing videos"))
     return match_features(features, among, others)
-
-
-def _thumbnails(item: SegmentedVideo) -> np.ndarray | None:
-    return getattr(getattr(item, "timeline", None), "thumbnails", None)

@@ -10,6 +10,7 @@ from clean_anomaly.data.video import Video
 from clean_anomaly.features.files import Features
 from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.media.files import files_of
+from clean_anomaly.media.timeline import Run, Timeline
 from clean_anomaly.system.hashing import digest, sampled_digest
 
 _MIN_POOLED_ROWS = 32
@@ -17,15 +18,34 @@ _MIN_POOLED_ROWS = 32
 
 @dataclass(frozen=True, eq=False)
 class SegmentedVideo:
-    """A video with its features. Row `i` covers the frames from `edges[i]` up to `edges[i + 1]`."""
+    """A video with its features. Row `i` covers the frames from `edges[i]` up to `edges[i + 1]`.
+
+    Attributes:
+        timeline: `None` until `with_timelines` has been called, for precomputed features.
+    """
 
     video: Video
     features: Features
     edges: np.ndarray
+    timeline: Timeline | None = None
 
     @property
     def frames(self) -> int:
         return int(self.edges[-1])
+
+    @property
+    def thumbnails(self) -> np.ndarray | None:
+        """Tiny pictures, if the video has been decoded and shows anything."""
+        return self.timeline.thumbnails if self.timeline and self.timeline.seen_runs() else None
+
+    def scored_runs(self) -> list[Run]:
+        return self.timeline.scored_runs() if self.timeline else [(0, self.features.rows)]
+
+    def cut(self, first: int, last: int) -> "SegmentedVideo":
+        """Give these segments. They keep their video's `fingerprint`."""
+        timeline = self.timeline and self.timeline.cut(first, last)
+        edges = self.edges[first : last + 1]
+        return SegmentedVideo(self.video, self.features.cut(first, last), edges, timeline)
 
     def fingerprint(self) -> str:
         """Recognise the video again by what its features came from, whatever its name."""
@@ -55,7 +75,8 @@ def pooled_edges(rows: int, frames: int) -> np.ndarray:
 
 def pooled_to(videos: Sequence[SegmentedVideo]) -> int | None:
     """Give the number of rows of the loaded videos that are pooled, if any are."""
-    rows = [v.features.rows for v in videos if not fits_unpooled(v.features.rows, v.frames)]
+    ready = (v for v in videos if not (v.timeline and v.timeline.sight is not None))
+    rows = [v.features.rows for v in ready if not fits_unpooled(v.features.rows, v.frames)]
     return Counter(rows).most_common(1)[0][0] if rows else None
 
 

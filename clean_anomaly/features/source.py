@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from clean_anomaly.backbones.base import BackboneSpec
+from clean_anomaly.backbones.registry import build_backbones
 from clean_anomaly.config.data import DatasetSettings
+from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.feature_folder import FeatureFolder, as_paths
 from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.data.missing import without_missing
@@ -14,8 +16,10 @@ from clean_anomaly.data.video import Video, VideoDataset
 from clean_anomaly.errors import ProblemHandler, refuse
 from clean_anomaly.features.extractor import Extractor
 from clean_anomaly.features.precomputed import load_features
+from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.segments import SegmentedVideo
+from clean_anomaly.media.clock import DEFAULT_FPS
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class FeatureSource:
         return self.extractor.specs if self.extractor else []
 
     @property
+    def sample_fps(self) -> float | None:
+        return self.extractor.sampling.sample_fps if self.extractor else None
+
+    @property
     def folder_names(self) -> list[str]:
         return [folder.place.resolve().name for folder in self.folders]
 
@@ -76,6 +84,17 @@ class FeatureSource:
             [item for item in loaded if item.video.split in ("val", "test")], labels, report
         )
         return loaded
+
+
+def sampling_of(settings: Settings) -> Sampling:
+    return Sampling(
+        settings.dataset.sample_fps, settings.fps or settings.dataset.fps or DEFAULT_FPS
+    )
+
+
+def build_extractor(settings: Settings, resources: Resources) -> Extractor:
+    backbones = build_backbones(settings.backbone, resources.cache_dir)
+    return Extractor(backbones, resources, sampling_of(settings))
 
 
 def _present(

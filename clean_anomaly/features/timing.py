@@ -1,63 +1,58 @@
-"""When each segment of a video is shown."""
+"""The timelines of videos whose features came without one."""
 
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.video import Video
 from clean_anomaly.features.resources import Resources
-from clean_anomaly.media.clock import times_at
+from clean_anomaly.features.segments import SegmentedVideo
+from clean_anomaly.media.clock import timeline_at
 from clean_anomaly.media.hashes import file_signature
 from clean_anomaly.media.pool import DecodeJob
+from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.system.checksums import atomic_write_with_checksum, is_intact
 from clean_anomaly.system.hashing import digest
 
 log = logging.getLogger(__name__)
 
 
-class Timing(NamedTuple):
-    """The time of each of a video's edges, counted from its first frame's timestamp."""
+def with_timelines(
+    videos: Sequence[SegmentedVideo], fps: float, resources: Resources
+) -> list[SegmentedVideo]:
+    """Give a timeline to each video that has none."""
+    lacking = [(item.video, item.edges) for item in videos if not item.timeline]
+    found = iter(read_timelines(lacking, fps, resources))
+    return [item if item.timeline else replace(item, timeline=next(found)) for item in videos]
 
-    seconds: np.ndarray
-    origin_s: float
 
-
-def read_timings(
+def read_timelines(
     videos: Sequence[tuple[Video, np.ndarray]], fps: float, resources: Resources
-) -> list[Timing]:
+) -> list[Timeline]:
     """Time each video's edges by its file's timestamps, or by `fps` if it has no such file."""
-    timings, jobs = [Timing(edges / fps, 0) for _, edges in videos], []
+    timelines, jobs = [Timeline(edges, edges / fps) for _, edges in videos], []
 
-    def take(number: int, memo: Path, times: np.ndarray) -> None:
-        timings[number] = _timing(times)
+    def take(number: int, memo: Path, timeline: Timeline) -> None:
+        timelines[number] = timeline
         # Precomputed features need no folder that can be written.
         with suppress(OSError), atomic_write_with_checksum(memo) as file:
-            np.save(file, times)
+            timeline.save(file)
 
     for number, (video, edges) in enumerate(videos):
         if is_video(path := video.path) and path.is_file():
-            memo = (
-                resources.cache_dir
-                / "times"
-                / f"{digest(file_signature(path), edges.tolist())}.npy"
-            )
-            if is_intact(memo):
-                timings[number] = _timing(np.load(memo))
+            name = digest(file_signature(path), edges.tolist())
+            if is_intact(memo := resources.cache_dir / "times" / f"{name}.npz"):
+                timelines[number] = Timeline.load(memo)
             else:
-                reader = partial(times_at, frames=edges)
+                reader = partial(timeline_at, edges=edges)
                 jobs.append(DecodeJob(path, reader, partial(take, number, memo)))
-    for cause in resources.decoders.run(
-        jobs
-    ).values():  # Beside precomputed features, it has not been read before.
+    # Beside precomputed features, a video has not been read before.
+    for cause in resources.decoders.run(jobs).values():
         log.warning(f"{cause} Its times are taken at {fps:g} frames a second.")
-    return timings
-
-
-def _timing(times: np.ndarray) -> Timing:
-    return Timing(times[1:], float(times[0]))
+    return timelines

@@ -1,9 +1,9 @@
 """An anomaly model behind a `Detector`: segments to features to scores."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -22,10 +22,12 @@ from clean_anomaly.events.alarms import Alarms
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.encoder import parallel_batches
 from clean_anomaly.features.extractor import Extractor
-from clean_anomaly.features.files import MAX_CROPS
+from clean_anomaly.features.files import MAX_CROPS, Features
 from clean_anomaly.features.precomputed import load_alone
+from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.repeats import without_training_videos
 from clean_anomaly.features.resources import Resources
+from clean_anomaly.features.scenes import is_new_scene
 from clean_anomaly.features.segments import (
     SegmentedVideo,
     fits_unpooled,
@@ -33,17 +35,25 @@ from clean_anomaly.features.segments import (
     segment_count,
     unpooled_edges,
 )
+from clean_anomaly.features.sizes import check_sizes
+from clean_anomaly.features.sound import sound_part, with_mean_sound
 from clean_anomaly.features.source import FeatureSource
-from clean_anomaly.features.timing import read_timings
+from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.inference.backend import Outcome, Spread, as_frames, in_this_process
+from clean_anomaly.inference.held_out import HeldOutRun, calibrated
 from clean_anomaly.inference.model_file import ModelInfo, save_model
-from clean_anomaly.inference.scoring import Scores, score_features
-from clean_anomaly.media.clips import SEGMENT_FRAMES, clips
+from clean_anomaly.inference.scoring import raw_logits
+from clean_anomaly.media.clips import SEGMENT_FRAMES, timed_frames
+from clean_anomaly.media.timeline import Timeline, TimelineBuilder
 from clean_anomaly.system.progress import progress
 
 log = logging.getLogger(__name__)
 
 _IN_MEMORY = Video("array", Path("array"), anomalous=False)
+
+
+class _OutOfFold(SegmentedVideo):
+    pass
 
 
 @dataclass(eq=False)
@@ -84,23 +94,23 @@ class AnomalyBackend:
                 "from video. Give it such features, or train a model on videos."
             )
         specs, cache_dir = self.info.backbones, self.resources.cache_dir
-        return Extractor(
-            backbones_of(specs, cache_dir, self.weights, self.backbones), self.resources
-        )
+        backbones = backbones_of(specs, cache_dir, self.weights, self.backbones)
+        return Extractor(backbones, self.resources, Sampling(self.info.sample_fps, self.info.fps))
 
     def open(self, places: Sequence[Path]) -> Outcome[SegmentedVideo]:
         if self.info.backbones and not all(map(holds_only_features, places)):
             listed, problems = videos_in(places)
-            return self.extractor.extract(
-                listed, report=lambda found, _: problems.extend(found)
-            ), problems
+            videos = self.extractor.extract(
+                listed, report=lambda found, _: problems.extend(found), keep_damaged=True
+            )
+            return [*map(self._with_sound, videos)], problems
         listed, folders, problems = features_in(places, self.info.feature_folders)
         videos = []
         for video in progress(listed, "Checking features"):
             try:
                 rows = self.info.pooled_rows
                 item = load_alone(video, folders, self.resources.cache_dir, rows, self.pooled)
-                self._check_width(video.path, item.features.width)
+                self._check(video.path, item.features)
                 videos.append(item)
             except InputError as error:
                 problems.append(str(error))
@@ -110,8 +120,18 @@ class AnomalyBackend:
         source = FeatureSource.of(dataset, settings, self.resources, lambda: self.extractor)
         self.check_source(source)
         videos = source.load(dataset, videos_to_test(dataset))
-        self._check_width(videos[0].features.parts[0].source, videos[0].features.width)
-        return without_training_videos(videos, self.info.not_for_testing(dataset.is_split))
+        for item in videos:
+            self._check(item.features.parts[0].source, item.features)
+        unseen = self.info.not_for_testing(dataset.is_split)
+        if {item.fingerprint() for item in videos} <= {*unseen}:
+            return self.out_of_fold(videos) or without_training_videos(videos, unseen)
+        return without_training_videos(videos, unseen)
+
+    def out_of_fold(self, videos: Sequence[SegmentedVideo]) -> list[SegmentedVideo]:
+        """Give those that training has tested, in a form for which `score` gives those scores."""
+        tested = {run.video for run in self.info.held_out if run.is_tested}
+        tested -= {*self.info.marked_videos}
+        return [_OutOfFold(**vars(item)) for item in videos if item.fingerprint() in tested]
 
     def check_source(self, source: FeatureSource) -> None:
         """Refuse features that were made in another way than the model's."""
@@ -124,6 +144,10 @@ class AnomalyBackend:
                 f"The model was trained on {made}, but this run uses {given}. "
                 "Set backbone, its weights and backbone.crops, or dataset.features, as in training."
             )
+        if source.sample_fps != self.info.sample_fps:
+            raise InputError(
+                f"The model was trained with dataset.sample_fps={self.info.sample_fps}."
+            )
         if source.folder_names != self.info.feature_folders:
             log.warning(
                 f"The model was trained on features from {self.info.feature_folders}, and these "
@@ -134,48 +158,78 @@ class AnomalyBackend:
     def score(
         self, videos: Sequence[SegmentedVideo], spread: Spread = in_this_process
     ) -> Outcome[ScoredVideo]:
-        found = spread(lambda item: self._scores(item.features.each_crop()), videos, "Scoring")
-        timings = read_timings([(v.video, v.edges) for v in videos], self.info.fps, self.resources)
-        scored, problems, rule = [], [], self.alarms.rule
-        for item, (scores, logits), (seconds, origin_s) in zip(videos, found, timings, strict=True):
-            if np.isnan(scores).any():
-                problems.append(
-                    f"The scores of {item.video.name} are not numbers. Its features are too large, "
-                    "or training has diverged and needs a lower training.learning_rate."
-                )
+        videos = with_timelines(videos, self.info.fps, self.resources)
+        scored, problems = [], []
+        for item, raw in zip(videos, spread(self.raw_logits, videos, "Scoring"), strict=True):
+            if not np.isfinite(raw).all():
+                problems.append(not_numbers(item))
             else:
-                scored.append(
-                    ScoredVideo(item.video, scores, item.edges, seconds, rule, origin_s, logits)
-                )
+                scored.append(self._scored(item, raw))
         return scored, problems
+
+    def raw_logits(self, item: SegmentedVideo) -> np.ndarray:
+        if not isinstance(item, _OutOfFold):
+            return raw_logits(self.network, self._with_sound(item).features, item.scored_runs())
+        raw = np.zeros(item.features.rows)
+        for run in self._held_out(item):
+            raw[run.first :][: len(run.logits)] = run.logits
+        return raw
 
     def score_array(self, array: np.ndarray, fps: float | None, frames: int | None) -> ScoredVideo:
         if (images := as_frames(array)) is None:
-            crops = self._checked_features(array)
-            edges = self._edges(crops.shape[1], frames)
+            features = self._checked_features(array)
+            edges = self._edges(features.rows, frames)
+            timeline = Timeline(edges, edges / (fps or self.info.fps))
+            item = SegmentedVideo(_IN_MEMORY, features, edges, timeline)
         else:
-            crops = self.features_of(images)
-            edges = unpooled_edges(crops.shape[1], len(images))
-        scores, logits = self._scores(crops)
-        if np.isnan(scores).any():
+            item = self.open_array(images, fps)
+        raw = raw_logits(self.network, item.features, item.scored_runs())
+        if not np.isfinite(raw).all():
             raise InputError("The features have NaN, infinite or too large values.")
-        seconds = edges / (fps or self.info.fps)
-        return ScoredVideo(_IN_MEMORY, scores, edges, seconds, self.alarms.rule, logits=logits)
+        return self._scored(item, raw)
 
-    def features_of(self, images: np.ndarray) -> np.ndarray:
-        """Turn (frames, height, width, 3) RGB bytes into (crops, segments, width)."""
+    def open_array(self, images: np.ndarray, fps: float | None) -> SegmentedVideo:
+        """Extract the features of (frames, height, width, 3) RGB bytes."""
         self.extractor.load_for_clips()
+        builder = TimelineBuilder(self.info.sample_fps)
+        clips = builder.clips(timed_frames(images, fps or self.info.fps))
         with ThreadPoolExecutor(parallel_batches(self.resources.devices[0])) as threads:
-            rows = threads.map(self.extractor.extract_clip, (clip for clip, _ in clips(images)))
-            return np.stack([*rows], axis=1)
+            crops = np.stack([*threads.map(self.extractor.extract_clip, clips)], axis=1)
+        timeline = builder.timeline()
+        return SegmentedVideo(_IN_MEMORY, Features.of(crops), timeline.edges, timeline)
 
     def save(self, path: Path) -> None:
         save_model(path, self.network, self.info)
 
-    def _scores(self, crops: Iterable[np.ndarray]) -> Scores:
-        return score_features(self.network, crops, self.info.smoothing)
+    def _scored(self, item: SegmentedVideo, raw: np.ndarray) -> ScoredVideo:
+        assert item.timeline
+        info, alarms = self.info, self.alarms
+        scores, logits = info.scale.apply(raw, item.scored_runs())
+        if is_out_of_fold := isinstance(item, _OutOfFold):  # It must not set its own threshold.
+            fold = self._held_out(item)[0].fold
+            others = [run for run in info.held_out if run.fold != fold]
+            alarms = calibrated(replace(alarms, segments=0, curve=[]), others, info.scale)
+        return ScoredVideo(
+            item.video,
+            scores,
+            item.timeline,
+            alarms.rule,
+            logits,
+            is_new_scene=is_new_scene(item.thumbnails, info.scenes),
+            is_out_of_fold=is_out_of_fold,
+        )
 
-    def _checked_features(self, array: np.ndarray) -> np.ndarray:
+    def _held_out(self, item: SegmentedVideo) -> list[HeldOutRun]:
+        fingerprint = item.fingerprint()
+        return [run for run in self.info.held_out if run.video == fingerprint]
+
+    def _with_sound(self, item: SegmentedVideo) -> SegmentedVideo:
+        part, mean = sound_part(self.info.backbones), self.info.mean_sound
+        if part is None or mean is None or len(item.features.parts) != len(self.info.backbones):
+            return item
+        return with_mean_sound(item, part, mean)
+
+    def _checked_features(self, array: np.ndarray) -> Features:
         crops = array[None] if array.ndim == 2 else array
         if (
             crops.ndim != 3
@@ -187,8 +241,8 @@ class AnomalyBackend:
                 f"The array is {array.dtype} of shape {array.shape}. Features are numbers of shape "
                 f"(segments, width), or (crops, segments, width) with up to {MAX_CROPS} crops."
             )
-        self._check_width("The array", crops.shape[2])
-        return crops.astype(np.float32)
+        self._check("The array", features := Features.of(crops))
+        return features
 
     def _edges(self, rows: int, frames: int | None) -> np.ndarray:
         pooled = rows == self.info.pooled_rows if self.pooled is None else self.pooled
@@ -200,9 +254,17 @@ class AnomalyBackend:
         is_unpooled = not pooled and fits_unpooled(rows, frames) and rows <= segment_count(frames)
         return (unpooled_edges if is_unpooled else pooled_edges)(rows, frames)
 
-    def _check_width(self, source: Path | str, width: int) -> None:
-        if width != (wanted := self.network.settings["width"]):
+    def _check(self, source: Path | str, features: Features) -> None:
+        if (width := features.width) != (wanted := self.network.settings["width"]):
             raise InputError(
                 f"{source} gives {width:,} values a row, but the model takes {wanted:,}. Use the "
                 "features that it was trained on."
             )
+        check_sizes(source, features, self.info.feature_sizes)
+
+
+def not_numbers(item: SegmentedVideo) -> str:
+    return (
+        f"The scores of {item.video.name} are not numbers. Its features are too large, or "
+        "training has diverged and needs a lower training.learning_rate."
+    )

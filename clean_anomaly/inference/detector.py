@@ -1,8 +1,8 @@
 """A trained model of either paper, put to work on new videos."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -22,12 +22,16 @@ from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.events.alarms import Alarms
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.resources import Resources
+from clean_anomaly.features.scenes import NEW_SCENE
 from clean_anomaly.inference.anomaly_backend import AnomalyBackend
 from clean_anomaly.inference.backend import Backend, as_frames
 from clean_anomaly.inference.model_file import ModelInfo, load_model
 from clean_anomaly.inference.testing import measure_test, open_new_test, score_test
+from clean_anomaly.media.frames import damage_text
 from clean_anomaly.system.gpus import default_device
 from clean_anomaly.system.tensor_files import is_violence_model
+
+log = logging.getLogger(__name__)
 
 FilePath = str | os.PathLike[str]
 
@@ -85,12 +89,7 @@ class Detector:
 
             return cls(ViolenceBackend.load(path, resources, alarms))
         network, info = load_model(path)
-        info = replace(
-            info,
-            alarms=info.alarms.changed(**alarms),
-            fps=float(fps or info.fps),
-            smoothing=int(smoothing or info.smoothing),
-        )
+        info = replace(info.changed(smoothing, **alarms), fps=float(fps or info.fps))
         network.to(resources.devices[0])
         return cls(AnomalyBackend(network, info, resources, weights or {}, backbones, pooled))
 
@@ -121,10 +120,15 @@ class Detector:
             return self.backend.score_array(_array(video), fps, frames)
         if fps or frames:
             raise InputError("fps and frames are for arrays. For files, give fps to Detector.load.")
-        return self._score([self._open_one(video)], [])[0][0]
+        (scored,), problems = self._score([self._open_one(video)], [])
+        for text in [*problems, *[f"{scored.video.path} shows {NEW_SCENE}"] * scored.is_new_scene]:
+            log.warning(text)
+        return scored
 
     def score_all(self, *places: FilePath) -> tuple[list[ScoredVideo], list[str]]:
         """Score all that is in `places`. Give the results, and why each of the others failed.
+
+        A damaged video has both: the scores of all that decodes, and a message.
 
         >>> videos, problems = Detector.load("model.ckpt").score_all("gate.mp4", "absent.mp4")
         >>> len(videos), problems
@@ -143,7 +147,7 @@ class Detector:
             return np.stack([*self._open_one(video).features.each_crop()])
         if (images := as_frames(_array(video))) is None:
             raise InputError("Give a video, or frames of shape (frames, height, width, 3).")
-        return backend.features_of(images)
+        return np.stack([*backend.open_array(images, None).features.each_crop()])
 
     def evaluate(self, data: Data = None, **dataset: Any) -> Metrics:
         """Give the metrics on a dataset's test split, or else on its videos that are new.
@@ -159,8 +163,7 @@ class Detector:
         listed = read_dataset(settings, self.backend.resources.cache_dir)
         backend = self.backend
         if isinstance(backend, AnomalyBackend) and settings.fps:
-            backend = copy(backend)
-            backend.info = replace(backend.info, fps=settings.fps)
+            backend = replace(backend, info=replace(backend.info, fps=settings.fps))
         scored = score_test(backend, open_new_test(backend, listed, settings), settings)
         return measure_test(scored, listed.frame_labels is not None, backend.runs)
 
@@ -192,7 +195,8 @@ class Detector:
         scored, failed = self.backend.score(videos)
         if not scored:
             refuse(problems + failed, "Nothing could be scored.")
-        return scored, problems + failed
+        damaged = [damage_text(v.video.path, own) for v in scored if (own := v.timeline.damage)]
+        return scored, problems + failed + [f"{text} The rest was scored." for text in damaged]
 
     def _open_one(self, files: Sequence[Any]) -> Any:
         videos, problems = self.backend.open(_paths(files))

@@ -12,7 +12,8 @@ from torch.nn.functional import avg_pool1d
 
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
-from clean_anomaly.inference.scoring import score_features
+from clean_anomaly.features.files import Features
+from clean_anomaly.inference.scoring import ScoreScale, compressed, raw_logits
 from clean_anomaly.system.atomic import atomic_write
 
 try:
@@ -29,16 +30,19 @@ _CHECKED_LENGTHS = (1, 2, 7, 300)
 
 
 class _Whole(nn.Module):
-    def __init__(self, network: Scorer, smoothing: int) -> None:
+    def __init__(self, network: Scorer, scale: ScoreScale) -> None:
         super().__init__()
-        self.network, self.window = network, smoothing
+        self.network, self.scale = network, scale
 
     def forward(self, features: Tensor) -> Tensor:
-        scores, window = self.network(features)[0].sigmoid()[None, None], self.window
-        return avg_pool1d(scores, window, 1, window // 2, count_include_pad=False)[0, 0]
+        logits, window = self.network(features)[0], self.scale.smoothing
+        # ONNX Runtime's own sigmoid is exact only away from 0 and 1.
+        sides = 1 / (1 + torch.stack([-logits, logits]).clamp(-80, 80).exp())
+        high, low = avg_pool1d(sides[None], window, 1, window // 2, count_include_pad=False)[0]
+        return compressed(high.log() - low.log()) if self.scale.compress else high
 
 
-def export_onnx(path: Path, network: Scorer, smoothing: int, notes: Mapping[str, str]) -> float:
+def export_onnx(path: Path, network: Scorer, scale: ScoreScale, notes: Mapping[str, str]) -> float:
     """Write the graph only if ONNX Runtime agrees with torch. Give their largest difference."""
     network.cpu()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It misses torchvision.
@@ -47,7 +51,7 @@ def export_onnx(path: Path, network: Scorer, smoothing: int, notes: Mapping[str,
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                _Whole(network, smoothing).eval(),
+                _Whole(network, scale).eval(),
                 (torch.from_numpy(_likely_rows(network, 37)),),
                 input_names=["features"],
                 output_names=["scores"],
@@ -71,7 +75,7 @@ def export_onnx(path: Path, network: Scorer, smoothing: int, notes: Mapping[str,
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     for length in _CHECKED_LENGTHS:
         rows = _likely_rows(network, length)
-        expected = score_features(network, rows[None], smoothing).scores
+        expected = scale.apply(raw_logits(network, Features.of(rows[None]))).scores
         difference = np.abs(session.run(None, {"features": rows})[0] - expected).max()
         if not difference <= TOLERANCE:
             raise InputError(f"{refusal}: for {length} segments, scores differ by {difference:g}.")

@@ -13,6 +13,8 @@ from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
 from clean_anomaly.events.alarms import Alarms
+from clean_anomaly.inference.held_out import HeldOutRun, calibrated
+from clean_anomaly.inference.scoring import ScoreScale
 from clean_anomaly.system.atomic import atomic_write
 from clean_anomaly.system.tensor_files import TENSOR_FILE_ERRORS, load_tensors
 
@@ -32,10 +34,16 @@ class ModelInfo:
         training_videos: A `fingerprint` of each, so that evaluation can tell them from new ones.
         marked_videos: The same for those with marked false alarms, and the rest of their groups.
         smoothing: Over how many segments its scores are averaged.
-        fps: The rate of videos that have no timestamps.
+        fps: The rate of its training videos, and so of any that have no timestamps.
         pooled_rows: The number of rows that its features were pooled to, if they were.
         published_lists: Whether its dataset's lists are known to have been the published ones.
         validation_videos, validation: Their fingerprints, and the final model's metrics on them.
+        sample_fps: The rate at which its backbones sample a video. `None` takes every frame.
+        compress: See `ScoreScale`.
+        scenes: The signatures of the training videos' backgrounds.
+        feature_sizes: The range of its precomputed features, from `size_range`.
+        mean_sound: What stands in for silence, if it hears sound.
+        held_out: The scores that set its threshold.
     """
 
     dataset: str
@@ -52,12 +60,34 @@ class ModelInfo:
     published_lists: bool
     validation_videos: list[str] = field(default_factory=list)
     validation: dict[str, float] = field(default_factory=dict)
+    sample_fps: float | None = None
+    compress: bool = False
+    scenes: bytes | None = field(default=None, repr=False)
+    feature_sizes: list[float] = field(default_factory=list)
+    mean_sound: list[float] | None = field(default=None, repr=False)
+    held_out: list[HeldOutRun] = field(default_factory=list, repr=False)
+
+    @property
+    def scale(self) -> ScoreScale:
+        return ScoreScale(self.smoothing, self.compress)
+
+    def changed(self, smoothing: int | None, **settings: float | None) -> Self:
+        """Take over the smoothing and the alarm settings that are given, with true rates."""
+        old, alarms = self.alarms, self.alarms.changed(**settings)
+        info = replace(self, smoothing=int(smoothing or self.smoothing), alarms=alarms)
+        if (info.scale, alarms.gap_s, alarms.shortest_s) == (self.scale, old.gap_s, old.shortest_s):
+            return info
+        return replace(
+            info, alarms=calibrated(replace(alarms, segments=0), self.held_out, info.scale)
+        )
 
     @classmethod
     def from_plain(cls, stored: dict[str, Any]) -> Self:
         """Undo `dataclasses.asdict`."""
         specs = [BackboneSpec(**spec) for spec in stored["backbones"]]
-        return replace(cls(**stored), backbones=specs, alarms=Alarms(**stored["alarms"]))
+        runs = [HeldOutRun(**run) for run in stored.get("held_out", ())]
+        alarms = Alarms(**stored["alarms"])
+        return replace(cls(**stored), backbones=specs, alarms=alarms, held_out=runs)
 
     def not_for_testing(self, has_split: bool) -> list[str]:
         """A dataset's own split is kept even where it tests on a copy, as published figures do."""

@@ -1,6 +1,6 @@
 """What a trained network says of a video, in full precision and without dropout."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,10 @@ from torch.nn.functional import logsigmoid
 
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.events.smoothing import smooth
+from clean_anomaly.features.files import Features
+from clean_anomaly.media.timeline import Run
+
+CHUNK_ROWS = 512
 
 
 class Scores(NamedTuple):
@@ -20,28 +24,89 @@ class Scores(NamedTuple):
     logits: np.ndarray
 
 
-def score_features(network: Scorer, crops: Iterable[np.ndarray], smoothing: int = 1) -> Scores:
-    """Score each crop's (segments, width) float32. Average over the crops, and over time."""
-    logits = torch.stack([logits for logits, _ in run_network(network, crops)])
-    scores = smooth(mean_score(logits).numpy(), smoothing)
-    # The logit of that mean, from sums of logarithms that no rounding to 1 can touch.
-    sides = [logsigmoid(sign * logits).logsumexp(dim=0).numpy() for sign in (1, -1)]
-    padded = np.pad(sides, [(0, 0), (smoothing // 2, smoothing // 2)], constant_values=-np.inf)
-    with np.errstate(invalid="ignore"):  # The caller refuses scores that are NaN.
-        high, low = np.logaddexp.reduce(sliding_window_view(padded, smoothing, axis=1), axis=2)
-    return Scores(scores, high - low)
+class ScoreScale(NamedTuple):
+    """How a network's logits become scores.
+
+    Attributes:
+        smoothing: Over how many segments they are averaged.
+        compress: Whether a score is `compressed` from its logit, and is not its sigmoid.
+    """
+
+    smoothing: int = 1
+    compress: bool = False
+
+    def apply(self, raw: np.ndarray, runs: Sequence[Run] | None = None) -> Scores:
+        """Smooth each run by itself. Segments outside the runs get the score 0."""
+        scores, logits = np.zeros(len(raw)), np.full(len(raw), -np.inf)
+        for first, last in [(0, len(raw))] if runs is None else runs:
+            scores[first:last], logits[first:last] = self._smoothed(torch.tensor(raw[first:last]))
+        return Scores(scores, logits)
+
+    def _smoothed(self, raw: Tensor) -> Scores:
+        raw, window = raw.double(), self.smoothing
+        # The logit of the mean score, from sums of logarithms that no rounding to 1 can touch.
+        sides = [logsigmoid(sign * raw).numpy() for sign in (1, -1)]
+        padded = np.pad(sides, [(0, 0), (window // 2, window // 2)], constant_values=-np.inf)
+        with np.errstate(invalid="ignore"):  # The caller refuses scores that are NaN.
+            high, low = np.logaddexp.reduce(sliding_window_view(padded, window, axis=1), axis=2)
+        if self.compress:
+            return Scores(compressed(torch.from_numpy(high - low)).numpy(), high - low)
+        return Scores(smooth(raw.sigmoid().numpy(), window), high - low)
 
 
-def mean_score(logits: Tensor) -> Tensor:
-    """Average the scores of (crops, segments) logits."""
-    return sum(map(torch.sigmoid, logits), torch.zeros(())) / len(logits)
+def compressed(logits: Tensor) -> Tensor:
+    """Give scores that rise like the sigmoid at 0, but do not round to 1.00 above a logit of 5.
+
+    >>> compressed(torch.tensor([-8.0, 0, 8, 18]))
+    tensor([0.1000, 0.5000, 0.9000, 0.9500])
+    """
+    return 0.5 + 0.5 * logits / (2 + logits.abs())
 
 
-def run_network(network: Scorer, crops: Iterable[np.ndarray]) -> Iterator[tuple[Tensor, Tensor]]:
-    """Yield each crop's logits, in float64 on the CPU, and its activations."""
+def raw_logits(
+    network: Scorer, features: Features, runs: Sequence[Run] | None = None
+) -> np.ndarray:
+    """Give the logit of each segment's mean score over the crops. Each run is scored by itself."""
+    raw = np.zeros(features.rows)
+    for first, last in [(0, features.rows)] if runs is None else runs:
+        crops = [
+            torch.cat([logits for logits, _ in run_network(network, features.cut(first, last), n)])
+            for n in range(features.crops)
+        ]
+        high, low = (logsigmoid(sign * torch.stack(crops)).logsumexp(dim=0) for sign in (1, -1))
+        raw[first:last] = (crops[0] if len(crops) == 1 else high - low).numpy()
+    return raw
+
+
+@torch.no_grad()
+def run_network(network: Scorer, features: Features, crop: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield the logits, in float64 on the CPU, and the activations, for one chunk after another."""
     network.eval()
-    device = network.scaler.scale.device
-    for crop in crops:
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
-            logits, hidden = network(torch.from_numpy(crop).to(device))
+    device, rows, history = network.scaler.scale.device, features.rows, network.history
+
+    def read(first: int, last: int) -> Tensor:
+        return torch.from_numpy(features.cut(first, min(last, rows)).read(crop)).to(device)
+
+    def exactly() -> torch.autocast:
+        return torch.autocast(device.type, enabled=False)
+
+    if history is None or rows <= CHUNK_ROWS:
+        with exactly():
+            logits, hidden = network(read(0, rows))
         yield logits.cpu().double(), hidden
+        return
+    starts, whole = range(0, rows, CHUNK_ROWS), dict[str, Tensor]()
+    for start in starts:
+        with exactly():
+            part = network.summary(chunk := network.scaler(read(start, start + CHUNK_ROWS)))
+        if part is None:
+            break
+        whole["summary"] = whole.get("summary", 0) + part * (len(chunk) / rows)
+    for start in starts:
+        before = min(start, history)
+        with exactly():
+            chunk = network.scaler(read(start - before, start + CHUNK_ROWS + network.reach))
+            video = torch.zeros(len(chunk), dtype=torch.long, device=device)
+            logits, hidden = network.from_scaled(chunk, video, [len(chunk)], **whole)
+        own = slice(before, before + CHUNK_ROWS)
+        yield logits[own].cpu().double(), hidden[own]

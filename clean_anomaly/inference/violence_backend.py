@@ -21,6 +21,7 @@ from clean_anomaly.features.resources import Resources
 from clean_anomaly.inference.backend import Outcome, Spread, as_frames, in_this_process
 from clean_anomaly.media.clock import DEFAULT_FPS
 from clean_anomaly.media.encode import write_lossless
+from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.violence.films import Film, dataset_films, open_films
 from clean_anomaly.violence.model import ViolenceModel
 
@@ -76,8 +77,9 @@ class ViolenceBackend:
         scores, problems = self.model.score(
             videos, self.resources.cache_dir, self.resources.decoders
         )
+        rule = self.alarms.rule
         return [
-            ScoredVideo(film.video, runs[-1], film.edges, film.seconds, self.alarms.rule, runs=runs)
+            ScoredVideo(film.video, runs[-1], Timeline(film.edges, film.seconds), rule, runs=runs)
             for film, runs in scores.items()
         ], problems
 

@@ -10,7 +10,10 @@ import av
 import numpy as np
 
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.probe import open_container, video_stream
+from clean_anomaly.media.frames import Gap
+from clean_anomaly.media.gaps import is_pause
+from clean_anomaly.media.probe import open_container, until_failure, video_stream
+from clean_anomaly.media.timeline import Timeline
 
 DEFAULT_FPS = 25
 """Used for folders of frames, and for files that declare no frame rate."""
@@ -46,7 +49,7 @@ def read_timestamps(path: Path) -> Timestamps:
     with open_container(path) as container:
         stream = video_stream(container, path)
         step = 1 / float(stream.guessed_rate or DEFAULT_FPS)
-        for packet in container.demux(stream):
+        for packet in until_failure(container.demux(stream), []):
             started |= packet.is_keyframe
             if started and packet.size and not packet.is_discard:
                 if packet.dts is not None:
@@ -63,10 +66,18 @@ def read_timestamps(path: Path) -> Timestamps:
     return Timestamps(origin, times, usual)
 
 
-def times_at(path: Path, frames: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield one array: the first frame's timestamp, then the time of each of `frames`."""
+def timeline_at(path: Path, edges: np.ndarray) -> Iterator[Timeline]:
+    """Yield the timeline of segments with these edges, without decoding.
+
+    Such a segment may hold a pause. It then counts only up to the pause.
+    """
     try:
         clock = read_timestamps(path)
     except av.FFmpegError as error:
         raise InputError(f"{path} is damaged or not a video ({error.strerror}).") from error
-    yield np.array([clock.origin, *map(clock.at, frames.tolist())])
+    steps = np.diff(clock.times[: edges[-1]])
+    gaps = tuple(
+        Gap(clock.at(n) + clock.step, clock.at(n + 1), "pause", int(np.searchsorted(edges, n + 1)))
+        for n in np.flatnonzero(is_pause(steps, np.append(clock.step, steps[:-1]))).tolist()
+    )
+    yield Timeline(edges, np.array([*map(clock.at, edges.tolist())]), clock.origin, gaps)

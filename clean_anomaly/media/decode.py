@@ -10,8 +10,11 @@ import cv2
 import numpy as np
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.media.clock import DEFAULT_FPS, read_timestamps
 from clean_anomaly.media.files import frame_files, frame_sort_key
-from clean_anomaly.media.probe import open_container, probe_video, video_stream
+from clean_anomaly.media.frames import Frame, Gap, damage_text
+from clean_anomaly.media.gaps import FrameClock, stamp_of
+from clean_anomaly.media.probe import VideoInfo, open_container, probe_video, video_stream
 from clean_anomaly.system.limits import check_frame_size, check_length
 
 # decord decodes ahead of a slow reader without limit, and so may hold a whole video in memory.
@@ -19,9 +22,125 @@ _MAX_BYTES_FOR_DECORD = 256 << 20
 _EMPTY_PACKETS = 2  # Codec delay can leave the first or last packets without a frame.
 
 
+@dataclass
+class VideoReader:
+    """All of a video file or a folder of frames that decodes, with the gaps between.
+
+    Args:
+        fps: The rate of a folder's frames.
+        as_rgb: Whether every frame is needed as RGB. If not, each is converted on demand.
+
+    Attributes:
+        stored: The number of frames in the file.
+        origin_s: The first frame's timestamp, once it has been read.
+        damage: What is known to be wrong before decoding, and later what was wrong with a frame.
+    """
+
+    path: Path
+    threads: int = 1
+    fps: float = DEFAULT_FPS
+    as_rgb: bool = True
+
+    def __post_init__(self) -> None:
+        self.origin_s, path = 0.0, self.path
+        self._files = _numbered_frames(path) if path.is_dir() else []
+        self.info = VideoInfo(len(self._files), 0, True) if self._files else probe_video(path)
+        self.stored, self.damage = self.info.packets, self.info.damage
+
+    def __iter__(self) -> Iterator[Frame | Gap]:
+        if self._files:
+            yield from self._from_images()
+            return
+        # If a file is not `regular`, decord can silently drop the first frames or count hidden
+        # ones. It also converts every frame, and rejects paths that are not UTF-8.
+        info, done = self.info, 0
+        is_small = info.packets * info.frame_bytes <= _MAX_BYTES_FOR_DECORD
+        suits_decord = self.as_rgb and info.regular and is_small and not info.damage
+        if suits_decord and str(self.path.absolute()).isprintable():
+            for frame in self._with_decord():
+                done += 1
+                yield frame
+            if done == info.packets:
+                return
+        for item in self.with_av():  # It goes on where decord has stopped.
+            if done:
+                done -= isinstance(item, Frame)
+            else:
+                yield item
+
+    def _with_decord(self) -> Iterator[Frame]:
+        """Stop at the first frame that does not decode."""
+        import decord  # Lazy import: loading decord before torch can crash the process.
+
+        stamps = read_timestamps(self.path)
+        self.origin_s = stamps.origin
+        errors = (decord.DECORDError, decord.DECORDLimitReachedError, RuntimeError, StopIteration)
+        if (np.abs(np.diff(stamps.times) - stamps.step) > stamps.step / 2).any():
+            return  # Only PyAV can tell whether frames are lost or hidden there.
+        try:
+            # By default, decord replaces any number of corrupt frames with copies of other frames.
+            name = str(self.path.absolute())
+            reader = decord.VideoReader(name, num_threads=self.threads, fault_tol=1e-12)
+            for number in range(self.stored):
+                image = reader.next().asnumpy()
+                # At some widths, such as 144, decord gives each row's padding as more channels.
+                height, width = image.shape[:2]
+                rows = np.ascontiguousarray(image.reshape(height, -1)[:, : 3 * width])
+                start_s, end_s = stamps.at(number), stamps.at(number + 1)
+                yield Frame(rows.reshape(height, width, 3), start_s, end_s)
+        except errors:
+            return
+
+    def with_av(self) -> Iterator[Frame | Gap]:
+        """Decode a file with PyAV, which unlike decord is safe beside torch and holds one frame."""
+        info, size, is_damaged = self.info, None, False
+        with open_container(self.path) as container:
+            stream = video_stream(container, self.path)
+            stream.codec_context.thread_count = self.threads
+            clock = FrameClock(1 / float(stream.guessed_rate or DEFAULT_FPS))
+            clock.holes_are_lost = bool(info.damage) and not info.is_cut
+            for picture in _pictures(container, stream, clock):
+                stamp = stamp_of(picture, stream.time_base, container.format.name)
+                gap, start_s = clock.place(stamp)
+                size, self.origin_s = size or (picture.width, picture.height), clock.origin_s
+                if gap:
+                    is_damaged |= gap.is_damage
+                    yield gap
+                frame = Frame(picture, start_s, clock.end_s, size)
+                yield Frame(frame.rgb(), start_s, frame.end_s) if self.as_rgb else frame
+        if not size:
+            cause = "cannot be decoded: it is damaged, or its codec is unknown."
+            raise InputError(self.damage or f"{self.path} {cause}")
+        end_s = clock.end_s
+        if info.is_cut or (info.damage and not is_damaged):
+            yield Gap(end_s, max(end_s, info.declared_s - clock.origin_s), "cut")
+        elif clock.has_unplaced_damage or clock.undecoded > _EMPTY_PACKETS:
+            yield Gap(end_s, end_s + clock.undecoded * clock.usual_s, "lost")
+
+    def _from_images(self) -> Iterator[Frame | Gap]:
+        shape, shown = None, 0  # The frames before `shown` have been given, or named as lost.
+        for number, file in enumerate(self._files):
+            try:
+                image = read_image(file)
+            except UnreadableImageError as error:
+                self.damage = self.damage or str(error)
+                continue
+            shape = shape or image.shape
+            if image.shape != shape:
+                raise InputError(f"{file} has another size than {self._files[0].name}.")
+            if number > shown:
+                yield Gap(shown / self.fps, number / self.fps, "lost")
+            shown = number + 1
+            yield Frame(image, number / self.fps, shown / self.fps)
+        if not shape:
+            raise InputError(self.damage)
+        if shown < self.stored:
+            yield Gap(shown / self.fps, self.stored / self.fps, "lost")
+
+
 @dataclass(frozen=True)
 class Frames:
-    """A video's frames as upright (height, width, 3) RGB bytes, decoded on demand.
+    """An intact video's frames as upright (height, width, 3) RGB bytes, decoded on demand.
 
     Attributes:
         stored: The number of frames in the file.
@@ -34,24 +153,19 @@ class Frames:
 
 
 def open_frames(path: Path, threads: int = 1) -> Frames:
-    """Open a video file or a folder of numbered frames."""
-    if path.is_dir():
-        files = frame_files(path)
-        if not files:
-            raise InputError(f"{path} holds no numbered frames.")
-        check_length(path, len(files))
-        for first, second in pairwise(files):
-            if frame_sort_key(first) == frame_sort_key(second):
-                raise InputError(f"{path} has a frame twice: {first.name} and {second.name}.")
-        return Frames(len(files), True, _read_images(files))
-    found = probe_video(path)
-    # If a file is not `regular`, decord can silently drop the first frames or count hidden ones.
-    # It also rejects paths that are not UTF-8.
-    is_small = found.packets * found.frame_bytes <= _MAX_BYTES_FOR_DECORD
-    if found.regular and is_small and str(path.absolute()).isprintable():
-        return Frames(found.packets, True, _decode_with_decord(path, found.packets, threads))
-    fewest = found.packets - _EMPTY_PACKETS if found.regular else 1
-    return Frames(found.packets, found.regular, _decode_with_av(path, max(fewest, 1), threads))
+    """Open a video file or a folder of numbered frames, and refuse one that is damaged."""
+    reader = VideoReader(path, threads)
+    if reader.damage:
+        raise InputError(reader.damage)
+
+    def images() -> Iterator[np.ndarray]:
+        for item in reader:
+            if isinstance(item, Frame):
+                yield item.rgb()
+            elif item.is_damage:
+                raise InputError(reader.damage or damage_text(path, [item]))
+
+    return Frames(reader.stored, reader.info.regular, images())
 
 
 def count_frames(path: Path) -> Iterator[int]:
@@ -63,71 +177,47 @@ def count_frames(path: Path) -> Iterator[int]:
         yield from (count for count, _ in enumerate(frames.images, start=1))
 
 
+class UnreadableImageError(InputError):
+    pass
+
+
 def read_image(file: Path) -> np.ndarray:
     encoded = np.fromfile(file, np.uint8)
     image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
     if image is None:
-        raise InputError(f"{file} is empty, truncated or not an image.")
+        raise UnreadableImageError(f"{file} is empty, truncated or not an image.")
     check_frame_size(file, *image.shape[1::-1])
     return image
 
 
-def to_rgb(frame: av.VideoFrame, size: tuple[int, int] | None = None) -> np.ndarray:
-    """Convert a frame to RGB bytes, resized to `size` (width, height) and then rotated upright."""
-    width, height = size or (frame.width, frame.height)
-    image = frame.reformat(width, height, format="rgb24").to_ndarray()
-    return np.rot90(image, round(frame.rotation / 90))
+def _numbered_frames(folder: Path) -> list[Path]:
+    if not (files := frame_files(folder)):
+        raise InputError(f"{folder} holds no numbered frames.")
+    check_length(folder, len(files))
+    for first, second in pairwise(files):
+        if frame_sort_key(first) == frame_sort_key(second):
+            raise InputError(f"{folder} has a frame twice: {first.name} and {second.name}.")
+    return files
 
 
-def _decode_with_decord(path: Path, count: int, threads: int) -> Iterator[np.ndarray]:
-    import decord  # Lazy import: loading decord before torch can crash the process.
-
-    done = 0
+def _pictures(
+    container: av.container.InputContainer, stream: av.VideoStream, clock: FrameClock
+) -> Iterator[av.VideoFrame]:
+    """Decode all that can be, and tell `clock` of the rest. A recording may start in mid-frame."""
+    started, codec = False, stream.codec_context
     try:
-        # By default, decord replaces any number of corrupt frames with copies of other frames.
-        reader = decord.VideoReader(str(path.absolute()), num_threads=threads, fault_tol=1e-12)
-        for done in range(count):  # noqa: B007  The message below uses it.
-            image = reader.next().asnumpy()
-            # At some widths, such as 144, decord gives each row's padding as more channels.
-            height, width = image.shape[:2]
-            rows = np.ascontiguousarray(image.reshape(height, -1)[:, : 3 * width])
-            yield rows.reshape(height, width, 3)
-    except (
-        decord.DECORDError,
-        decord.DECORDLimitReachedError,
-        RuntimeError,
-        StopIteration,
-    ) as error:
-        raise _undecodable(path, done) from error
-
-
-def _decode_with_av(path: Path, fewest: int, threads: int) -> Iterator[np.ndarray]:
-    done, size = 0, None
+        for packet in container.demux(stream):
+            if packet.size:
+                if started := started or packet.is_keyframe:
+                    clock.expect(packet)
+                try:
+                    yield from codec.decode(packet)
+                except av.FFmpegError:
+                    if started:
+                        clock.damage()
+    except av.FFmpegError:
+        clock.damage()
     try:
-        with open_container(path) as container:
-            stream = video_stream(container, path)
-            stream.codec_context.thread_count = threads
-            for frame in container.decode(stream):
-                size = size or (frame.width, frame.height)  # A stream may change its size.
-                yield to_rgb(frame, size)
-                done += 1
-    except av.FFmpegError as error:
-        raise _undecodable(path, done) from error
-    if done < fewest:
-        raise _undecodable(path, done)
-
-
-def _undecodable(path: Path, done: int) -> InputError:
-    if done == 0:
-        return InputError(f"{path} cannot be decoded: it is damaged, or its codec is unknown.")
-    return InputError(f"{path} is damaged: it cannot be decoded past frame {done:,}.")
-
-
-def _read_images(files: list[Path]) -> Iterator[np.ndarray]:
-    shape = None
-    for file in files:
-        image = read_image(file)
-        shape = shape or image.shape
-        if image.shape != shape:
-            raise InputError(f"{file} has another size than {files[0].name}.")
-        yield image
+        yield from codec.decode(None)
+    except av.FFmpegError:
+        clock.damage()

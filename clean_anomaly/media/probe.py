@@ -6,7 +6,7 @@ This is needed because decoders silently open a truncated file as a shorter vide
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,35 +26,44 @@ _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"sidx", b"free", b"skip", b"w
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """Properties of a video that opened without errors.
+    """Properties of a video that opened.
 
     Attributes:
         packets: The number of stored frames.
         frame_bytes: The size of one frame, decoded to RGB.
         regular: Whether the file has an index and a duration, and shows every stored frame.
+        declared_s: The timestamp at which the file says that it ends.
+        damage: The message for a file that is truncated or has lost data.
+        is_cut: Whether that is at its end.
     """
 
     packets: int
     frame_bytes: int
     regular: bool
+    declared_s: float = 0
+    damage: str | None = None
+    is_cut: bool = False
 
 
 def probe_video(path: Path) -> VideoInfo:
-    """Read all of a file's packets, and raise `InputError` if it is truncated or damaged."""
+    """Read all of a file's packets, and raise `InputError` if nothing in it can be read."""
     size = path.stat().st_size
     if size == 0:
         raise InputError(f"{path} is empty.")
+    cut = None
     if size < (declared := _declared_size(path, size)):
-        raise InputError(f"{path} is truncated: it holds {size:,} bytes of at least {declared:,}.")
+        cut = f"{path} is truncated: it holds {size:,} bytes of at least {declared:,}."
     try:
         with _logged_errors() as errors, open_container(path) as container:
             found = _read_packets(container, path)
     except av.FFmpegError as error:
-        raise InputError(f"{path} is damaged or not a video ({error.strerror}).") from error
+        raise InputError(cut or f"{path} is damaged or not a video ({error.strerror}).") from error
+    if cut:
+        return replace(found, damage=cut, is_cut=True)
     # The Matroska demuxer skips damaged data and only logs an error.
     for _, source, message in errors:
-        if source.startswith("matroska"):
-            raise InputError(f"{path} is truncated or damaged ({message.strip()}).")
+        if source.startswith("matroska") and not found.damage:
+            return replace(found, damage=f"{path} is truncated or damaged ({message.strip()}).")
     return found
 
 
@@ -85,7 +94,8 @@ def _read_packets(container: InputContainer, path: Path) -> VideoInfo:
         declared = float(stream.frames * stream.time_base)
     regular = declared > 0 and container.format.name not in ("mpegts", "mpeg")
     packets, start, reached = 0, 0, 0.0
-    for packet in container.demux():
+    failures: list[av.FFmpegError] = []
+    for packet in until_failure(container.demux(), failures):
         time = packet.dts if packet.pts is None else packet.pts
         if time is not None and packet.time_base:
             reached = max(reached, float((time + (packet.duration or 0)) * packet.time_base))
@@ -96,13 +106,24 @@ def _read_packets(container: InputContainer, path: Path) -> VideoInfo:
             regular &= not packet.is_discard and (time or 0) >= start
             packets += 1
             check_length(path, packets)
+    cut = None
     if reached < declared - _DURATION_SLACK_S:
-        raise InputError(f"{path} is truncated: it holds {reached:.1f} s of {declared:.1f} s.")
+        cut = f"{path} is truncated: it holds {reached:.1f} s of {declared:.1f} s."
+    elif failures:
+        cut = f"{path} is damaged after {reached:.1f} s ({failures[0].strerror})."
     if packets == 0:
-        raise InputError(f"{path} holds no frames.")
+        raise InputError(cut or f"{path} holds no frames.")
     if stream.codec_context is None:
         raise InputError(f"{path} cannot be decoded: it is damaged, or its codec is unknown.")
-    return VideoInfo(packets, 3 * stream.codec_context.width * stream.codec_context.height, regular)
+    frame_bytes = 3 * stream.codec_context.width * stream.codec_context.height
+    return VideoInfo(packets, frame_bytes, regular, declared, cut, bool(cut))
+
+
+def until_failure(packets: Iterator[Any], failures: list[av.FFmpegError]) -> Iterator[Any]:
+    try:
+        yield from packets
+    except av.FFmpegError as error:
+        failures.append(error)
 
 
 def _declared_size(path: Path, size: int) -> int:

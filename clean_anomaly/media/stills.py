@@ -9,8 +9,9 @@ import av
 import cv2
 import numpy as np
 
-from clean_anomaly.media.decode import read_image, to_rgb
+from clean_anomaly.media.decode import read_image
 from clean_anomaly.media.files import frame_files
+from clean_anomaly.media.frames import to_rgb
 from clean_anomaly.media.probe import open_container, video_stream
 
 _RUN_UPS_S = (0, 20)  # In a file without an index, a seek can land after the last key frame.

@@ -6,10 +6,10 @@ from datetime import datetime
 from pathlib import Path
 
 from clean_anomaly.events.rule import Event, Notice
+from clean_anomaly.media.clips import Span
 from clean_anomaly.reporting.files import event_row
 from clean_anomaly.reporting.spreadsheet import as_text, growing_csv
 from clean_anomaly.streaming.background import BackgroundStream
-from clean_anomaly.streaming.feed import SegmentSpan
 
 
 class EventWriter:
@@ -19,7 +19,7 @@ class EventWriter:
         events = growing_csv(folder / "events.csv", "video", *Event._fields)
         self._write_score, self._write_event = map(stack.enter_context, (scores, events))
 
-    def on_score(self, span: SegmentSpan, score: float) -> None:
+    def on_score(self, span: Span, score: float) -> None:
         self._write_score([as_text(self._name), span.start_frame, span.end_frame, score])
 
     def on_event(self, notice: Notice, moment: datetime) -> None:
@@ -32,6 +32,7 @@ class EventWriter:
             "start_s": round(event.start_s, 3),
             "end_s": round(event.end_s, 3) if kind == "end" else None,
             "peak_score": event.peak_score,
+            "kind": event.kind,
         }
         self._output.write(f"{json.dumps(line)}\n")
 

@@ -27,9 +27,10 @@ def write_spans(
     """Write `video,start_frame,end_frame,<column>` from each video's name, edges and values."""
     with csv_rows(path, "video", "start_frame", "end_frame", column) as write:
         for name, edges, row in videos:
-            for (start, end), value in zip(pairwise(edges.tolist()), row.tolist(), strict=True):
+            text = as_text(name)
+            for (start, end), value in zip(pairwise(edges), row, strict=True):
                 if start < end:
-                    write([as_text(name), start, end, value])
+                    write([text, start.item(), end.item(), value.item()])
 
 
 def write_scored(folder: Path, videos: Sequence[ScoredVideo]) -> None:
@@ -48,7 +49,7 @@ def write_classes(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def event_row(name: str, event: Event) -> list[object]:
-    return [as_text(name), round(event.start_s, 3), round(event.end_s, 3), event.peak_score]
+    return [as_text(name), round(event.start_s, 3), round(event.end_s, 3), *event[2:]]
 
 
 def write_feature_index(

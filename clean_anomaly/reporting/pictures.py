@@ -25,7 +25,7 @@ def peak_thumbnails(
     """
     wanted = []
     for item in (item for item in videos if is_video(item.video.path)):
-        spans = item.spans.tolist()
+        spans = [notice.span for notice in item.notices]
         peaks = [a + int(item.scores[a:b].argmax()) for a, b in spans or [(0, len(item.scores))]]
         for place, peak in enumerate(sorted(peaks, key=item.scores.__getitem__, reverse=True)):
             wanted.append(((not spans, place, -item.scores[peak]), item, peak))
@@ -45,7 +45,8 @@ def read_pictures(
     for item, own in segments.items():
         frames = {segment: middle_frame(item, segment) for segment in own}
         moments = {
-            n: Moment(frame, item.origin_s + item.time_of(frame)) for n, frame in frames.items()
+            n: Moment(frame, item.timeline.origin_s + item.time_of(frame))
+            for n, frame in frames.items()
         }
         if moments and is_video(item.video.path):
             reader = partial(read_stills, moments=moments, side=side)

@@ -9,9 +9,7 @@ import numpy as np
 from clean_anomaly.evaluation.labels import label_quality
 from clean_anomaly.events.rule import EventRule
 from clean_anomaly.events.scored import ScoredVideo
-from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.segments import SegmentedVideo
-from clean_anomaly.features.timing import read_timings
 from clean_anomaly.reporting.files import write_metrics, write_spans
 from clean_anomaly.reporting.summary import label_summary
 
@@ -22,8 +20,6 @@ def write_pseudo_labels(
     folder: Path,
     videos: Sequence[SegmentedVideo],
     labels: Sequence[np.ndarray],
-    fps: float,
-    resources: Resources,
 ) -> list[ScoredVideo]:
     """Write the pseudo labels. Return the anomalous videos, labels as scores, for the report."""
     rows = [(item.video, item.edges, row) for item, row in zip(videos, labels, strict=True)]
@@ -33,9 +29,8 @@ def write_pseudo_labels(
     if quality := label_quality(videos, labels):
         write_metrics(folder / "pseudo_labels.json", quality)
         log.info(f"\n{label_summary(quality)}")
-    rows = [row for row in rows if row[0].anomalous]
-    timings = read_timings([row[:2] for row in rows], fps, resources)
     return [
-        ScoredVideo(video, row, edges, seconds, EventRule(0.5), origin_s)
-        for (video, edges, row), (seconds, origin_s) in zip(rows, timings, strict=True)
+        ScoredVideo(item.video, row, item.timeline, EventRule(0.5))
+        for item, row in zip(videos, labels, strict=True)
+        if item.video.anomalous and item.timeline
     ]

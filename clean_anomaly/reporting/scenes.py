@@ -8,7 +8,11 @@ from urllib.parse import quote
 
 import numpy as np
 
+from clean_anomaly.events.rule import Notice
 from clean_anomaly.events.scored import ScoredVideo
+from clean_anomaly.features.scenes import NEW_SCENE
+from clean_anomaly.media.blind import Sight
+from clean_anomaly.media.frames import time_text
 from clean_anomaly.system.atomic import atomic_write
 
 
@@ -32,12 +36,25 @@ def _etf_lines(item: ScoredVideo, run: int) -> Iterator[str]:
 
 def list_events(videos: Sequence[ScoredVideo], kind: str) -> str:
     lines = []
-    for name, own in ((item.video.name, item.events) for item in videos):
-        lines.append(f"{name}: {len(own) or 'no'} {kind}{'s' * (len(own) != 1)}")
-        lines += [f"  {_time(e.start_s)} to {_time(e.end_s)}   {e.peak_score:.2f}" for e in own]
+    for item in videos:
+        count, faults = len(item.anomalies), len(item.notices) - len(item.anomalies)
+        beside = f", {faults} camera fault{'s' * (faults != 1)}" * bool(faults)
+        lines.append(f"{item.video.name}: {count or 'no'} {kind}{'s' * (count != 1)}{beside}")
+        for notice in item.notices:
+            event = notice.event
+            what = fault_text(item, notice) or f"{event.peak_score:.2f}"
+            lines.append(f"  {time_text(event.start_s)} to {time_text(event.end_s)}   {what}")
+        lines += [f"  {remark}" for remark in remarks(item)]
     return "\n".join(lines)
 
 
-def _time(seconds: float) -> str:
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
+def fault_text(item: ScoredVideo, notice: Notice) -> str | None:
+    if notice.event.kind != "camera_fault" or item.timeline.sight is None:
+        return None
+    is_frozen = item.timeline.sight[notice.span[0]] == Sight.FROZEN
+    return f"Camera fault: the picture is {'frozen' if is_frozen else 'blank or covered'}"
+
+
+def remarks(item: ScoredVideo) -> list[str]:
+    """Say where the video has gaps, and whether the model knows its scene."""
+    return [f"Gap: {gap}." for gap in item.gaps] + [f"This is {NEW_SCENE}"] * item.is_new_scene

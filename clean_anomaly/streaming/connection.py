@@ -4,6 +4,7 @@ A thread does nothing but receive packets. So the time that one has waited is th
 and old video can be skipped without being decoded.
 """
 
+import math
 import re
 import sys
 import threading
@@ -18,6 +19,8 @@ from av.container import InputContainer
 
 from clean_anomaly.config.command import WatchSettings
 from clean_anomaly.media.clock import DEFAULT_FPS
+from clean_anomaly.media.frames import Frame, Gap
+from clean_anomaly.media.gaps import FrameClock, stamp_of
 from clean_anomaly.media.probe import open_container, video_stream
 from clean_anomaly.streaming.address import is_address, public
 from clean_anomaly.system.limits import check_frame_size
@@ -25,19 +28,9 @@ from clean_anomaly.system.limits import check_frame_size
 TICK_S = 0.05
 _MAX_WAITING_BYTES = 256 << 20
 _MAX_WAITING_PACKETS = 4096
-_LONGEST_STEP_S = 10  # In live video, a longer step between timestamps is a change of clock.
 _LONGEST_REPEAT_S = 120
 _CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
 _UNSTAMPED = ("mjpeg", "mpjpeg")  # FFmpeg makes up 25 frames a second for these.
-
-
-class Frame(NamedTuple):
-    """A picture, the seconds from the connection's first to it, and when it came, since 1970."""
-
-    picture: av.VideoFrame
-    start_s: float
-    end_s: float
-    received: float
 
 
 class Lag(NamedTuple):
@@ -52,6 +45,24 @@ def pause(seconds: float) -> Iterator[None]:
     while (left := end - time.monotonic()) > 0:
         time.sleep(min(left, TICK_S))
         yield None
+
+
+def paced(
+    items: Iterator[Frame | Gap | Lag | None], lag_s: float
+) -> Iterator[Frame | Gap | Lag | None]:
+    """Play a recording in real time, without waiting through its gaps. None of it is skipped."""
+    began = None  # The moment of second 0.
+    for item in items:
+        if isinstance(item, Gap):
+            began = None
+        elif isinstance(item, Frame):
+            began = time.monotonic() - item.start_s if began is None else began
+            if (late := time.monotonic() - began - item.start_s) > lag_s:
+                began += late
+                yield Lag(late)
+            yield from pause(-late)
+            item.received = time.time()
+        yield item
 
 
 class Connection:
@@ -75,15 +86,15 @@ class Connection:
             container.close()
             raise
         self._time_base = self._stream.time_base
-        self._step = 1 / float(self._stream.guessed_rate or DEFAULT_FPS)
+        self._clock = FrameClock(1 / float(self._stream.guessed_rate or DEFAULT_FPS))
         self.duration_s = container.duration / av.time_base if container.duration else None
-        kind = container.format.name
+        self._kind = kind = container.format.name
         has_size = (container.size or 0) > 0 and kind not in ("hls", "mpjpeg")
         self.is_live = not (self.duration_s or has_size)
         self.last_stamp: float | None = None
         self._by_arrival = self.is_live and kind in _UNSTAMPED
         self._repeats = self.is_live and kind == "hls"
-        self._lag_s, self._paced = settings.lag_s, settings.paced and not self.is_live
+        self._lag_s = settings.lag_s
         self._waiting: Queue[tuple[av.Packet, float] | Exception | None]  # type: ignore[type-arg]
         self._waiting = Queue(_MAX_WAITING_PACKETS if self.is_live else 16)
         self._bytes_in = self._bytes_out = 0
@@ -98,51 +109,39 @@ class Connection:
         self._closed.set()
         self._receiver.join(timeout=1)  # It may be waiting for the network, and then ends later.
 
-    def frames(self, after_s: float, seen_stamp: float | None) -> Iterator[Frame | Lag | None]:
-        """Yield the frames, and `None` while there are none to be had.
+    def frames(
+        self, after_s: float, seen_stamp: float | None
+    ) -> Iterator[Frame | Gap | Lag | None]:
+        """Yield the frames, timed from the connection's first, and `None` while there are none.
 
         Args:
             after_s: Where to start in a recording.
             seen_stamp: The `last_stamp` of the connection before. HLS starts with older video.
         """
-        began, self.last_stamp = time.monotonic(), seen_stamp
-        for item in self._timed(self._decoded(), seen_stamp if self._repeats else None):
-            if isinstance(item, Frame):
-                if item.start_s < after_s - self._step / 2:
-                    yield None
-                    continue
-                late = time.monotonic() - began - (item.start_s - after_s)
-                if self._paced and late > self._lag_s:
-                    began += late  # A recording can wait, so none of it is skipped.
-                    yield Lag(late)
-                yield from pause(-late if self._paced else 0)
-            yield item
-
-    def _timed(
-        self, items: Iterator[tuple[av.VideoFrame, float] | Lag | None], seen: float | None
-    ) -> Iterator[Frame | Lag | None]:
-        now, stamp_before, arrival_before = -self._step, None, None
-        for item in items:
+        self.last_stamp, seen, arrival_before = (
+            seen_stamp,
+            seen_stamp if self._repeats else None,
+            0.0,
+        )
+        for item in self._decoded():
             if item is None or isinstance(item, Lag):
                 yield item
                 continue
             picture, arrival = item
-            stamp = float(picture.pts * self._time_base) if self._has_stamp(picture) else None  # type: ignore[operator]
+            stamp = stamp_of(picture, self._time_base, self._kind)
             if stamp is not None and seen is not None and 0 <= seen - stamp < _LONGEST_REPEAT_S:
                 yield None
                 continue
-            step, seen = self._step, None
-            if stamp is not None and stamp_before is not None and stamp > stamp_before - 1:
-                stamp = max(stamp, stamp_before)  # AVI's come a few frames out of order.
-                step = stamp - stamp_before
-            self.last_stamp = stamp
-            if arrival_before and self.is_live and (self._by_arrival or step > _LONGEST_STEP_S):
-                step = arrival - arrival_before
-            now, stamp_before, arrival_before = now + step, stamp, arrival
-            yield Frame(picture, now, now + self._step, time.time() - time.monotonic() + arrival)
-
-    def _has_stamp(self, picture: av.VideoFrame) -> bool:
-        return picture.pts is not None and bool(self._time_base)
+            self.last_stamp, seen = stamp, None
+            passed_s = arrival - arrival_before if self.is_live else math.inf
+            gap, start_s = self._clock.place(arrival if self._by_arrival else stamp, passed_s)
+            arrival_before, received = arrival, time.time() - time.monotonic() + arrival
+            if start_s < after_s - self._clock.usual_s / 2:
+                yield None
+                continue
+            if gap:
+                yield gap
+            yield Frame(picture, start_s, self._clock.end_s, received=received)
 
     def _decoded(self) -> Iterator[tuple[av.VideoFrame, float] | Lag | None]:
         skipping, arrival = False, 0.0

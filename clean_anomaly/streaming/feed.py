@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent import futures
 from concurrent.futures import Future
@@ -9,17 +10,17 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import av
 
 from clean_anomaly.config.command import WatchSettings
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.clips import Clip, ClipCutter
-from clean_anomaly.media.decode import to_rgb
-from clean_anomaly.media.probe import probe_video
+from clean_anomaly.media.decode import VideoReader
+from clean_anomaly.media.frames import Frame, Gap, Size, damage_text, to_rgb
 from clean_anomaly.streaming.address import is_address, public
-from clean_anomaly.streaming.connection import TICK_S, Connection, Frame, Lag, pause
+from clean_anomaly.streaming.connection import TICK_S, Connection, Lag, paced, pause
 
 log = logging.getLogger(__name__)
 
@@ -29,23 +30,16 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 10
 _DURATION_SLACK_S = 2
 
 
-class SegmentSpan(NamedTuple):
-    """Where a segment lies since the start of the watch, and when its first frame came."""
-
-    start_frame: int
-    end_frame: int
-    start_s: float
-    end_s: float
-    received: float
-
-
 class Discontinuity:
     """What follows does not go on from what came before."""
 
 
+_Item = Clip | Discontinuity | None
+
+
 @dataclass
 class ClipStream:
-    """Yields each segment with its clip, a `Discontinuity` after each run, and `None` while idle.
+    """A source's clips.
 
     Attributes:
         source: An address, a camera or a file.
@@ -59,21 +53,28 @@ class ClipStream:
         """Have the feed end with the frames that it has read. A signal handler may call this."""
         self._stopped = True
 
-    def __iter__(self) -> Iterator[tuple[SegmentSpan, Clip] | Discontinuity | None]:
-        cutter = _Segmenter()
-        with closing(self._items(cutter)) as items:
+    def clips(self, sample_fps: float | None) -> Iterator[_Item]:
+        """Yield each clip, a `Discontinuity` after each run of them, and `None` while idle."""
+        cutter, path = _Segmenter(sample_fps), Path(self.source).expanduser()
+        is_file = not is_address(self.source) and path.is_file()
+        source = self._from_file(path, cutter) if is_file else self._from_stream(cutter)
+        with closing(source) as items:
             for item in items:
                 yield item
                 if self._stopped:
                     yield from cutter.finish()
                     return
 
-    def _items(
-        self, cutter: "_Segmenter"
-    ) -> Generator[tuple[SegmentSpan, Clip] | Discontinuity | None, None, None]:
-        name, path = public(self.source), Path(self.source).expanduser()
-        if is_file := not is_address(self.source) and path.is_file():
-            yield from _in_thread(partial(probe_video, path))
+    def _from_file(self, path: Path, cutter: "_Segmenter") -> Generator[_Item, None, None]:
+        reader = yield from _in_thread(partial(VideoReader, path, as_rgb=cutter.as_rgb))
+        log.info(f"Watching {self.source}")
+        yield from self._cut(reader.with_av(), cutter, is_live=False)
+        yield from cutter.finish()
+        if cutter.damage:
+            raise InputError(f"{damage_text(path, cutter.damage)} The rest was scored.")
+
+    def _from_stream(self, cutter: "_Segmenter") -> Generator[_Item, None, None]:
+        name = public(self.source)
         try:
             connection = yield from self._connect()
         except (av.FFmpegError, OSError) as error:
@@ -85,31 +86,40 @@ class ClipStream:
             cause, after_s = None, 0 if connection.is_live else cutter.reached_s
             with connection:
                 try:
-                    for item in connection.frames(after_s, seen_stamp):
-                        if isinstance(item, Lag):
-                            skips = ", so video is skipped" * connection.is_live
-                            log.warning(f"Fell {item.lag_s:.1f} s behind{skips}.")
-                            yield from cutter.finish() if skips else ()
-                        else:
-                            yield cutter.add(item) if item else None
+                    frames = connection.frames(after_s, seen_stamp)
+                    yield from self._cut(frames, cutter, connection.is_live)
                 except (av.FFmpegError, OSError) as error:
                     cause = str(error.strerror)
             yield from cutter.finish()
             if not connection.is_live:
-                lacking_s = 0 if is_file else (connection.duration_s or 0) - cutter.reached_s
+                lacking_s = (connection.duration_s or 0) - cutter.reached_s
                 if not cause and lacking_s < _DURATION_SLACK_S:
                     return
-                if is_file or cutter.reached_s == after_s:
-                    hint = "" if is_file else " If its server cannot seek, download it first."
+                if cutter.reached_s == after_s:
                     raise InputError(
                         f"{name} cannot be read past {cutter.reached_s:.1f} s "
-                        f"({cause or 'it ends'}).{hint}"
+                        f"({cause or 'it ends'}). If its server cannot seek, download it first."
                     )
             log.warning(f"Lost {name}: {cause or 'it ended'}. Reconnecting.")
             seen_stamp = connection.last_stamp
             connection = yield from self._reconnect()
             log.info(f"Reconnected to {name}")
             cutter.is_restarted = connection.is_live
+
+    def _cut(
+        self, items: Iterator[Frame | Gap | Lag | None], cutter: "_Segmenter", is_live: bool
+    ) -> Iterator[_Item]:
+        if self.settings.paced and not is_live:
+            items = paced(items, self.settings.lag_s)
+        for item in items:
+            if isinstance(item, Lag):
+                log.warning(f"Fell {item.lag_s:.1f} s behind{', so video is skipped' * is_live}.")
+                yield from cutter.finish() if is_live else ()
+            elif isinstance(item, Gap):
+                yield from cutter.skip(item)
+            else:
+                yield from cutter.add(item) if item else ()
+                yield None
 
     def _connect(self) -> Generator[None, None, Connection]:
         return _in_thread(partial(Connection, self.source, self.settings))
@@ -143,40 +153,37 @@ def _in_thread(work: Callable[[], T]) -> Generator[None, None, T]:
 
 
 class _Segmenter:
-    """Gives each clip its place in time. Each run of frames is cut as a video of its own.
+    """Cuts the frames of one connection after another, on one count of seconds.
 
     Attributes:
         is_restarted: Whether the next frame's seconds count anew. Its arrival then places it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, sample_fps: float | None) -> None:
         self.reached_s = self._offset_s = 0.0
-        self.is_restarted = False
+        self.is_restarted, self.as_rgb = False, not sample_fps
+        self.damage: list[Gap] = []
         self._epoch: float | None = None
-        self._count = 0
-        self._cutter = ClipCutter()
-        self._open: SegmentSpan | None = None
-        self._size: tuple[int, int] | None = None
+        self._cutter = ClipCutter(sample_fps)
+        self._size: Size | None = None
 
-    def add(self, frame: Frame) -> tuple[SegmentSpan, Clip] | None:
+    def add(self, frame: Frame) -> list[Clip]:
+        received = frame.received or time.time()
         if self.is_restarted and self._epoch:
-            self._offset_s = max(frame.received - self._epoch, self.reached_s)
-        offset_s, self.is_restarted = self._offset_s, False
-        self._epoch = frame.received - offset_s - frame.start_s
-        self._size = self._size or (frame.picture.width, frame.picture.height)
-        # A segment starts where the one before it ended, so that no time is left without a score.
-        start_s = self.reached_s if self._cutter.frames else offset_s + frame.start_s
-        span = self._open or SegmentSpan(self._count, 0, start_s, 0, frame.received)
-        self._count, self.reached_s = self._count + 1, offset_s + frame.end_s
-        self._open = span = span._replace(end_frame=self._count, end_s=self.reached_s)
-        if not (clip := self._cutter.add(to_rgb(frame.picture, self._size))):
-            return None
-        self._open = None
-        return span, clip
+            self._offset_s = max(received - self._epoch, self.reached_s)
+        start_s, self.reached_s = self._offset_s + frame.start_s, self._offset_s + frame.end_s
+        self._epoch, self.is_restarted, picture = received - start_s, False, frame.picture
+        if isinstance(picture, av.VideoFrame):
+            self._size = self._size or (picture.width, picture.height)
+            picture = to_rgb(picture, self._size) if self.as_rgb else picture
+        return self._cutter.add(Frame(picture, start_s, self.reached_s, self._size, received))
 
-    def finish(self) -> Iterator[tuple[SegmentSpan, Clip] | Discontinuity]:
-        span, clip = self._open, self._cutter.rest()
-        self._open, self._cutter = None, ClipCutter()
-        if span and clip:
-            yield span, clip
+    def skip(self, gap: Gap) -> Iterator[Clip | Discontinuity]:
+        gap = gap._replace(start_s=gap.start_s + self._offset_s, end_s=gap.end_s + self._offset_s)
+        log.warning(f"Gap: {gap}.")
+        self.damage += [gap] * gap.is_damage
+        return self.finish(gap.start_s)
+
+    def finish(self, end_s: float | None = None) -> Iterator[Clip | Discontinuity]:
+        yield from self._cutter.finish(end_s)
         yield Discontinuity()

@@ -3,22 +3,31 @@
 from collections import deque
 
 import numpy as np
+import torch
 
 from clean_anomaly.detection.scorer import Scorer
-from clean_anomaly.inference.scoring import score_features
+from clean_anomaly.features.files import Features
+from clean_anomaly.inference.scoring import ScoreScale, raw_logits
 
 
 class RollingScorer:
-    """Runs the network on the latest `context` segments, as if they were the whole video.
+    """Runs the network on the latest segments: all that a score depends on.
+
+    Args:
+        context: How many segments stand for the whole video, if the network needs that.
 
     Attributes:
         delay: How many later segments a score waits for: all that it takes as neighbours.
     """
 
-    def __init__(self, network: Scorer, smoothing: int, context: int) -> None:
-        self._network, self._smoothing = network, smoothing
-        self.delay = network.reach + smoothing // 2
-        self._window: deque[np.ndarray] = deque(maxlen=max(context, 2 * self.delay + 1))
+    def __init__(self, network: Scorer, scale: ScoreScale, context: int) -> None:
+        self._network, self._scale = network, scale
+        self.delay = network.reach + scale.smoothing // 2
+        row = network.scaler.scale.new_zeros(1, network.settings["width"])
+        with torch.no_grad():
+            is_bounded = network.history is not None and network.summary(row) is None
+        needed = max(network.history or 0, network.reach) + scale.smoothing // 2 + self.delay + 1
+        self._window: deque[np.ndarray] = deque(maxlen=max(needed, 0 if is_bounded else context))
         self._waiting = 0
 
     def add(self, features: np.ndarray) -> list[float]:
@@ -28,15 +37,15 @@ class RollingScorer:
         return self._give(self._waiting - self.delay)
 
     def finish(self) -> list[float]:
-        """Give the scores that are waiting. The segments stay as context for what may follow."""
-        return self._give(self._waiting)
+        """Give the scores that are waiting. What follows does not go on from these segments."""
+        scores = self._give(self._waiting)
+        self._window.clear()
+        return scores
 
     def _give(self, count: int) -> list[float]:
         if count <= 0:
             return []
-        scores = score_features(
-            self._network, np.stack(self._window, axis=1), self._smoothing
-        ).scores
-        due: list[float] = scores[-self._waiting :][:count].tolist()
+        raw = raw_logits(self._network, Features.of(np.stack(self._window, axis=1)))
+        due: list[float] = self._scale.apply(raw).scores[-self._waiting :][:count].tolist()
         self._waiting -= count
         return due

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ class Batch:
     video: Tensor  # (segments,) each segment's place in `anomalous`, ascending
     anomalous: Tensor  # (videos,)
     lengths: list[int]  # Each video's segments.
+    run: Tensor  # (segments,) like `video`, but with a new number after each gap in a video
+    run_lengths: list[int]
     numbers: list[int]  # Each video's place among the training videos.
     weight: float  # Makes the mean of the ranks' losses the mean over the whole batch.
     seed: int  # For the step's random numbers.
@@ -39,6 +42,7 @@ class TrainingBatches:
         batch_size: Counts the videos of all ranks together.
         balanced: Whether half of each batch is anomalous. An epoch is then one of the rarer class.
         segments: A longer video's rows are averaged down to this many.
+        runs: For each video, how many of the `rows.features` in a row are its parts between gaps.
     """
 
     def __init__(
@@ -50,10 +54,14 @@ class TrainingBatches:
         balanced: bool = False,
         segments: int | None = None,
         trainer: Trainer | None = None,
+        runs: Sequence[int] | None = None,
     ) -> None:
         self.trainer = trainer
         self.rows = rows
-        self.lengths = [min(video.rows, segments or video.rows) for video in rows.features]
+        edges = accumulate(runs or [1] * len(anomalous), initial=0)
+        self._runs = [range(*pair) for pair in pairwise(edges)]
+        self._run_lengths = [[rows.features[run].rows for run in own] for own in self._runs]
+        self.lengths = [min(sum(own), segments or sum(own)) for own in self._run_lengths]
         self.anomalous = list(anomalous)
         self._kinds = [balanced and label for label in anomalous]  # A batch takes as many of each.
         counts = Counter(self._kinds).values()
@@ -71,11 +79,22 @@ class TrainingBatches:
         picks = [pick for own in kinds for pick in self._share(own, ranks)[rank]]
         numbers = [video for video, _ in picks]
         lengths = [self.lengths[n] for n in numbers]
+        run_lengths = [
+            length
+            for n, whole in zip(numbers, lengths, strict=True)
+            for length in (self._run_lengths[n] if sum(self._run_lengths[n]) == whole else [whole])
+        ]
+        video = run = self._on_device(np.repeat(np.arange(len(picks)), lengths))
+        if run_lengths != lengths:
+            run = self._on_device(np.repeat(np.arange(len(run_lengths)), run_lengths))
+        rows = self.rows.gather([(part, crop) for n, crop in picks for part in self._runs[n]])
         return Batch(
-            self._pooled(self.rows.gather(picks), numbers),
-            self._on_device(np.repeat(np.arange(len(picks)), lengths)),
+            self._pooled(rows, numbers),
+            video,
             self._on_device(np.array([self.anomalous[n] for n in numbers])),
             lengths,
+            run,
+            run_lengths,
             numbers,
             weight=len(picks) * ranks / self.batch_size,
             seed=seed + rank,
@@ -113,7 +132,7 @@ class TrainingBatches:
         """Draw each kind's picks, and the seed, for each of an epoch's batches."""
         rng = np.random.default_rng([self.seed, epoch])
         order = rng.permutation(len(self.lengths)).tolist()
-        crops = rng.integers([self.rows.features[video].crops for video in order]).tolist()
+        crops = rng.integers([self.rows.features[self._runs[n][0]].crops for n in order]).tolist()
         picks, size = list(zip(order, crops, strict=True)), self._each
         kinds = [[p for p in picks if self._kinds[p[0]] == k] for k in sorted(set(self._kinds))]
         seeds = rng.integers(2**31, size=self.epoch_batches).tolist()
@@ -126,7 +145,7 @@ class TrainingBatches:
         if len(rows) == sum(self.lengths[n] for n in numbers):
             return rows
         videos = zip(
-            numbers, torch.split(rows, [self.rows.features[n].rows for n in numbers]), strict=True
+            numbers, torch.split(rows, [sum(self._run_lengths[n]) for n in numbers]), strict=True
         )
         pooled = [_averaged_down(own.float(), self.lengths[n]) for n, own in videos]
         return torch.cat(pooled).to(rows.dtype)

@@ -73,6 +73,8 @@ class Checkpoints:
         content = AtomicCheckpointIO().load_checkpoint(path)
         check_unchanged(path, content["recipe"]["settings"], self.settings)
         if content["recipe"]["data"] != data:
+            if "fold" in name:  # The run's own data has passed, so the folds are dealt differently.
+                return None
             raise InputError(
                 f"{path} was made with other training videos, labels or features. "
                 "Resume with the same data, or start a new run without resume."

@@ -2,10 +2,11 @@
 
 import logging
 import math
+import statistics
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -14,18 +15,27 @@ import torch
 from pytorch_lightning import LightningDataModule, Trainer
 from torch import Tensor, nn
 
-from clean_anomaly.backbones.registry import build_backbones
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data, read_dataset, with_data
-from clean_anomaly.data.splits import check_both_classes, with_splits
-from clean_anomaly.data.video import Split
+from clean_anomaly.data.intervals import check_in_range, check_labelled
+from clean_anomaly.data.names import is_video
+from clean_anomaly.data.splits import (
+    FEW_VIDEOS,
+    check_both_classes,
+    with_joined_groups,
+    with_splits,
+)
+from clean_anomaly.data.video import Split, VideoDataset
 from clean_anomaly.errors import InputError
-from clean_anomaly.features.extractor import Extractor
 from clean_anomaly.features.marks import leaked_videos, marked_stretches, read_all_marks
-from clean_anomaly.features.repeats import without_training_videos
+from clean_anomaly.features.repeats import copy_groups, without_training_videos
 from clean_anomaly.features.resources import Resources
-from clean_anomaly.features.segments import SegmentedVideo
-from clean_anomaly.features.source import FeatureSource
+from clean_anomaly.features.scenes import background_tells_labels
+from clean_anomaly.features.segments import SegmentedVideo, pooled_to
+from clean_anomaly.features.sound import sound_part, with_borrowed_sound
+from clean_anomaly.features.source import FeatureSource, build_extractor, sampling_of
+from clean_anomaly.features.timing import with_timelines
+from clean_anomaly.media.clock import DEFAULT_FPS
 from clean_anomaly.system.gpus import default_device
 from clean_anomaly.training.batches import TrainingBatches
 from clean_anomaly.training.ranks import check_same_videos
@@ -35,6 +45,10 @@ from clean_anomaly.training.trainer import resources_for
 log = logging.getLogger(__name__)
 
 _PRODUCT_TYPES = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16, "32-true": torch.float32}
+_BACKGROUND_WARNING = (
+    "The background alone tells the classes apart, so the model may learn the camera and not the "
+    "anomaly, and still test well. Take both classes from the same cameras."
+)
 DATA_OPTIONS = (
     "dataset",
     "backbone",
@@ -54,11 +68,14 @@ class VideoDataModule(LightningDataModule):
 
     Args:
         data: A dataset's folder, a manifest, or a `VideoDataset`.
+        out_of_fold: Whether few videos without a split are all trained on, for `train` to test.
         options: Any of `DATA_OPTIONS`, as on the command line.
 
     Attributes:
         videos: Those of each split that has been loaded.
         marked: The stretches that were marked as false alarms.
+        fps: The frame rate that was given, or else that of the training videos.
+        notices: What a reader of the results should know about the data.
         training, seed, scale: Shape the batches. A `DetectorModule` sets them to its method's.
 
     >>> data = VideoDataModule("videos.csv", backbone="motion", validation=0.5).load()
@@ -66,13 +83,21 @@ class VideoDataModule(LightningDataModule):
     {'train': 2, 'val': 2, 'test': 2}
     """
 
-    def __init__(self, data: Data = None, settings: Settings | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        data: Data = None,
+        settings: Settings | None = None,
+        out_of_fold: bool = False,
+        **options: Any,
+    ) -> None:
         super().__init__()
         refuse_options(options.keys() - {*DATA_OPTIONS}, "the DetectorModule")
         settings = Settings.of(settings, **options)
         self.settings = settings.model_copy(update={"dataset": with_data(settings.dataset, data)})
         self.videos: dict[Split, list[SegmentedVideo]] = {}
         self.marked: list[SegmentedVideo] = []
+        self.is_out_of_fold, self.notices = out_of_fold, list[str]()
+        self.mean_sound: list[float] | None = None
         self.training, self.seed = settings.training, settings.seed
         self.scale: Callable[[Tensor], Tensor] = nn.Identity()
         self._rows: ScaledRows | None = None
@@ -96,8 +121,13 @@ class VideoDataModule(LightningDataModule):
         if trainer and trainer.precision not in _PRODUCT_TYPES:
             raise InputError(f"The precision must be one of {', '.join(_PRODUCT_TYPES)}.")
         self.teardown("fit")
+        runs = [item.scored_runs() for item in videos]
         self._rows = ScaledRows(
-            [item.features for item in videos],
+            [
+                item.features.cut(*run)
+                for item, own in zip(videos, runs, strict=True)
+                for run in own
+            ],
             self.scale,
             trainer.strategy.root_device if trainer else torch.device("cpu"),
             _PRODUCT_TYPES[trainer.precision] if trainer else torch.float32,
@@ -113,6 +143,7 @@ class VideoDataModule(LightningDataModule):
             training.balanced,
             training.segments,
             trainer,
+            [*map(len, runs)],
         )
 
     def val_dataloader(self) -> Any:
@@ -156,24 +187,30 @@ class VideoDataModule(LightningDataModule):
             if trainer
             else Resources(cache_dir, settings.extraction, [default_device()])
         )
-        listed, marks = (
-            read_dataset(settings.dataset, cache_dir),
-            read_all_marks(settings.false_alarms),
-        )
-        self.dataset = dataset = with_splits(listed, settings.dataset.holdout, settings.validation)
-        check_both_classes(dataset.videos, dataset.source)
+        listed = read_dataset(settings.dataset, cache_dir)
+        marks = read_all_marks(settings.false_alarms)
+        planned = with_splits(listed, 0, settings.validation)  # This refuses a second val split.
+        self.dataset = dataset = with_splits(listed, 0, 0)
+        check_both_classes(planned.videos, dataset.source)
         self.source = source = FeatureSource.of(
-            dataset,
-            settings.dataset,
-            resources,
-            lambda: Extractor(build_backbones(settings.backbone, cache_dir), resources),
+            dataset, settings.dataset, resources, lambda: build_extractor(settings, resources)
         )
         # Precomputed features are checked as one set, and marks keep whole groups out of the test.
-        test = test or bool(marks) or not source.extractor
+        test = test or bool(marks) or not source.extractor or not listed.is_split
         loaded = source.load(dataset, [v for v in dataset.videos if test or v.split != "test"])
+        self.pooled_rows = pooled_to(loaded)
+        loaded = self._split(listed, loaded)
         train, val, tested = ([v for v in loaded if v.video.split == s] for s in get_args(Split))
+        self.marked = self._prepared(marked_stretches(marks, source, train))
+        train = self._prepared(train)
         check_both_classes([item.video for item in train], dataset.source)  # Again, after any skip.
-        self.marked = marked_stretches(marks, source, train)
+        self.fps = settings.fps or settings.dataset.fps or _usual_rate(train)
+        if (part := sound_part(source.specs)) is not None:
+            filled, self.mean_sound = with_borrowed_sound([*train, *self.marked], part)
+            train, self.marked = filled[: len(train)], filled[len(train) :]
+        if background_tells_labels(train):
+            log.warning(_BACKGROUND_WARNING)
+            self.notices.append(_BACKGROUND_WARNING)
         self._has_split, self.leaked = listed.is_split, leaked_videos(self.marked, loaded)
         self.fingerprints = [item.fingerprint() for item in train]
         val = without_training_videos(val, self.fingerprints + self.leaked, "validation")
@@ -182,6 +219,39 @@ class VideoDataModule(LightningDataModule):
         self.videos = {"train": train, "val": val}
         if test:
             self._keep_test(tested)
+
+    def _split(self, listed: VideoDataset, loaded: list[SegmentedVideo]) -> list[SegmentedVideo]:
+        """Hold out the test and validation videos, now that near copies can be kept together."""
+        holdout, train = (
+            self.settings.dataset.holdout,
+            [v for v in loaded if v.video.split == "train"],
+        )
+        is_few = not listed.is_split and holdout is None and len(listed.videos) < FEW_VIDEOS
+        self.is_out_of_fold &= is_few
+        if self.is_out_of_fold:
+            log.info("The dataset has no split and few videos, so each is tested out of fold.")
+        copies = [[train[number].video.name for number in own] for own in copy_groups(train)]
+        grouped = replace(listed, videos=with_joined_groups(listed.videos, copies))
+        holdout = 0 if self.is_out_of_fold else holdout
+        self.dataset = dataset = with_splits(grouped, holdout, self.settings.validation)
+        places = {
+            video.name: {"split": video.split, "group": video.group} for video in dataset.videos
+        }
+        loaded = [replace(v, video=replace(v.video, **places[v.video.name])) for v in loaded]  # type: ignore[arg-type]
+        check_labelled([v.video for v in loaded if v.video.split == "test"], dataset.frame_labels)
+        check_in_range([v for v in loaded if v.video.split != "train"], dataset.frame_labels)
+        if self.is_out_of_fold and any(v.video.anomalous and not v.video.intervals for v in train):
+            self.dataset = replace(dataset, frame_labels=None)
+        return loaded
+
+    def _prepared(self, videos: Sequence[SegmentedVideo]) -> list[SegmentedVideo]:
+        """Give videos to train on their timelines, and leave out any that show nothing."""
+        videos = with_timelines(videos, sampling_of(self.settings).fps, self.source.resources)
+        for item in (item for item in videos if not item.scored_runs()):
+            log.warning(
+                f"{item.video.path} is blank or frozen throughout, so it is not trained on."
+            )
+        return [item for item in videos if item.scored_runs()]
 
     def _keep_test(self, videos: Sequence[SegmentedVideo]) -> None:
         seen = self.fingerprints + [item.fingerprint() for item in self.videos["val"]]
@@ -205,6 +275,13 @@ class _OneAtATime:
             (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
         )
         return (self.videos[n * ranks + rank :][:1] for n in range(len(self)))
+
+
+def _usual_rate(videos: Sequence[SegmentedVideo]) -> float:
+    """Give the median frame rate. Frames without timestamps keep the rate of their reading."""
+    if not all(item.video.path.is_file() and is_video(item.video.path) for item in videos):
+        return DEFAULT_FPS
+    return round(statistics.median_low(v.timeline.fps for v in videos if v.timeline), 3)
 
 
 def refuse_options(names: Collection[str], owner: str) -> None:

@@ -1,10 +1,11 @@
 """The LightningModule that trains, validates and tests every method's network."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import partial
+from inspect import signature
 from typing import Any, cast
 
 import torch
@@ -19,12 +20,15 @@ from clean_anomaly.errors import InputError, refuse
 from clean_anomaly.evaluation.metrics import measure_validation
 from clean_anomaly.events.alarms import Alarms
 from clean_anomaly.events.scored import ScoredVideo
+from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.resources import Resources
-from clean_anomaly.features.segments import SegmentedVideo, pooled_to
+from clean_anomaly.features.scenes import known_scenes
+from clean_anomaly.features.segments import SegmentedVideo
+from clean_anomaly.features.sizes import size_range
 from clean_anomaly.inference.anomaly_backend import AnomalyBackend
 from clean_anomaly.inference.detector import Detector
 from clean_anomaly.inference.model_file import ModelInfo
-from clean_anomaly.media.clock import DEFAULT_FPS
+from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.system.gpus import default_device
 from clean_anomaly.system.hardware import keep_freed_memory
 from clean_anomaly.system.progress import progress
@@ -35,7 +39,7 @@ from clean_anomaly.training.parts import built, factory
 from clean_anomaly.training.ranks import from_all_ranks
 
 _HYPERPARAMETERS = (
-    *("method", "loss_name", "seed", "scaling", "smoothing", "alarms"),
+    *("method", "loss_name", "seed", "scaling", "smoothing", "context_s", "alarms"),
     *("network", "loss", "clusterer", "optimizer", "training"),
 )
 
@@ -48,6 +52,7 @@ class DetectorModule(LightningModule):
 
     Args:
         width: The number of features. By default the network is built once the data tells it.
+        layout: What else the data tells a network that has arguments for it. See `layout_of`.
         options: The method's settings, as on the command line.
 
     >>> from pytorch_lightning import Trainer
@@ -63,7 +68,11 @@ class DetectorModule(LightningModule):
     network: Scorer
 
     def __init__(
-        self, settings: Settings | None = None, width: int | None = None, **options: Any
+        self,
+        settings: Settings | None = None,
+        width: int | None = None,
+        layout: Mapping[str, Any] | None = None,
+        **options: Any,
     ) -> None:
         super().__init__()
         refuse_options(options.keys() & {*DATA_OPTIONS}, "the VideoDataModule")
@@ -71,7 +80,7 @@ class DetectorModule(LightningModule):
         self.settings = settings = Settings.of(settings, **options)
         plain = settings.plain() | {"method": settings.method, "loss_name": settings.loss_name}
         self.save_hyperparameters(
-            {name: plain[name] for name in _HYPERPARAMETERS} | {"width": None}
+            {name: plain[name] for name in _HYPERPARAMETERS} | {"width": None, "layout": None}
         )
         self.loss: Loss = built(settings.loss)
         self.clusterer: Clusterer = built(settings.clusterer)
@@ -80,27 +89,28 @@ class DetectorModule(LightningModule):
         self._is_scaled = False
         self._scored: list[ScoredVideo] = []
         if width:
-            self.build(width)
+            self.build(width, layout or {})
 
-    def build(self, width: int) -> None:
+    def build(self, width: int, layout: Mapping[str, Any]) -> None:
         """Build the network from the seed, unless that has been done."""
         if self.hparams["width"] not in (None, width):
             raise InputError(
                 f"The network takes {self.hparams['width']:,} features, not {width:,}."
             )
         if self.hparams["width"] is None:
-            self.hparams["width"] = cast(Any, self._hparams_initial)["width"] = width
+            for saved in cast(Any, (self.hparams, self._hparams_initial)):
+                saved.update(width=width, layout=dict(layout))
             seed_everything(self.settings.seed, verbose=False)
-            self.network = factory(self.settings.network)(
-                width=width, scaling=self.settings.scaling
-            )
+            make = factory(self.settings.network)
+            wanted = {name: layout[name] for name in layout.keys() & signature(make).parameters}
+            self.network = make(width=width, scaling=self.settings.scaling, **wanted)
             if self.settings.training.averaging:
                 self.average = deepcopy(self.network).requires_grad_(False)
 
     def use(self, data: VideoDataModule) -> None:
         """Get ready to train on `data`, which has been loaded."""
         settings, train = self.settings, data.videos["train"]
-        self.build(train[0].features.width)
+        self._build_for(data)
         data.training, data.seed, data.scale = settings.training, settings.seed, self.network.scaler
         earlier = self.info.training_videos if self.info else []
         self.info = ModelInfo(
@@ -112,11 +122,16 @@ class DetectorModule(LightningModule):
             training_videos=data.fingerprints + sorted({*earlier} - {*data.fingerprints}),
             marked_videos=data.leaked,
             smoothing=settings.smoothing or settings.training.smoothing,
-            fps=data.settings.fps or data.settings.dataset.fps or DEFAULT_FPS,
-            pooled_rows=pooled_to(train),
+            fps=data.fps,
+            pooled_rows=data.pooled_rows,
             alarms=Alarms().changed(**settings.alarms.changes()),
             published_lists=not data.dataset.changed_lists,
             validation_videos=[item.fingerprint() for item in data.videos["val"]],
+            sample_fps=data.source.sample_fps,
+            compress=settings.training.compress,
+            scenes=known_scenes(train),
+            feature_sizes=[] if data.source.extractor else size_range([v.features for v in train]),
+            mean_sound=data.mean_sound,
         )
 
     def detector(self) -> Detector:
@@ -136,7 +151,7 @@ class DetectorModule(LightningModule):
         if stage == "fit":
             self.use(data)
             return
-        self.build(data.videos["train"][0].features.width)  # A checkpoint may be loaded next.
+        self._build_for(data)  # A checkpoint may be loaded next.
 
     def configure_callbacks(self) -> Callback:
         return Curves()
@@ -153,7 +168,7 @@ class DetectorModule(LightningModule):
         keep_freed_memory()
         if not self._is_scaled and self._data:
             videos = progress(self._data.training_videos, "Fitting the scaling")
-            self.network.scaler.fit(torch.from_numpy(item.features.read()) for item in videos)
+            self.network.scaler.fit(map(_scored_rows, videos))
             self._is_scaled = True
 
     def on_train_start(self) -> None:
@@ -182,7 +197,7 @@ class DetectorModule(LightningModule):
         torch.default_generator.manual_seed(batch.seed)
         if self.device.type != "cpu":
             torch.get_device_module(self.device).manual_seed(batch.seed)
-        logits, hidden = self.network.from_scaled(batch.rows, batch.video, batch.lengths)
+        logits, hidden = self.network.from_scaled(batch.rows, batch.run, batch.run_lengths)
         warmup = self.global_step / self._warmup_steps if self._warmup_steps else 1
         with torch.autocast(self.device.type, enabled=False):  # The loss is in full precision.
             terms = self.loss(
@@ -242,6 +257,9 @@ class DetectorModule(LightningModule):
         data = getattr(self._trainer, "datamodule", None)
         return data if isinstance(data, VideoDataModule) else None
 
+    def _build_for(self, data: VideoDataModule) -> None:
+        self.build(data.videos["train"][0].features.width, layout_of(data, self.settings))
+
     def _final_network(self) -> Scorer:
         """Give the moving average if there is one, with the scaling and other buffers."""
         if self.average:
@@ -256,9 +274,24 @@ class DetectorModule(LightningModule):
         resources = source.resources if source else Resources(devices=[default_device()])
         backend = AnomalyBackend(self._final_network(), self.info, resources)
         if source and source.extractor and source.specs == self.info.backbones:
-            backend.extractor = source.extractor  # Its networks may be loaded already.
+            sampling = Sampling(self.info.sample_fps, self.info.fps)
+            backend.extractor = source.extractor.sampled(sampling)  # Its networks may be loaded.
         return backend
 
     def _log_metrics(self, prefix: str) -> None:
         videos = [item for share in from_all_ranks(self.trainer, self._scored) for item in share]
         self.log_dict(measure_validation(videos, prefix), prog_bar=True, sync_dist=True)
+
+
+def layout_of(data: VideoDataModule, settings: Settings) -> dict[str, Any]:
+    """Give `context`: how many segments `context_s` holds, or `None` for a whole video."""
+    segment_s = SEGMENT_FRAMES / (data.source.sample_fps or data.fps)
+    is_whole = settings.context_s is None or data.pooled_rows
+    return {
+        "context": None if is_whole else int(cast(float, settings.context_s) / segment_s + 1e-6)
+    }
+
+
+def _scored_rows(item: SegmentedVideo) -> Tensor:
+    runs = [torch.from_numpy(item.features.cut(*run).read()) for run in item.scored_runs()]
+    return runs[0] if len(runs) == 1 else torch.cat(runs)

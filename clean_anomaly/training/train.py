@@ -7,23 +7,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from pytorch_lightning import Trainer
 
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data
 from clean_anomaly.errors import InputError, refuse
-from clean_anomaly.evaluation.events import measure_events
 from clean_anomaly.evaluation.metrics import measure_validation
-from clean_anomaly.events.alarms import Alarms, segments_needed
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.segments import SegmentedVideo
-from clean_anomaly.inference.anomaly_backend import AnomalyBackend
+from clean_anomaly.inference.anomaly_backend import AnomalyBackend, not_numbers
 from clean_anomaly.inference.detector import Detector
+from clean_anomaly.inference.held_out import HeldOutRun, calibrated, held_out_runs
 from clean_anomaly.system.hardware import limit_kernel_caches
 from clean_anomaly.system.hashing import digest
 from clean_anomaly.training.checkpoints import Checkpoints
 from clean_anomaly.training.datamodule import DATA_OPTIONS, VideoDataModule, refuse_options
-from clean_anomaly.training.folds import normal_folds
+from clean_anomaly.training.folds import deal_folds
 from clean_anomaly.training.module import DetectorModule
 from clean_anomaly.training.ranks import on_ranks
 from clean_anomaly.training.trainer import build_trainer, quiet_lightning, trainer_like
@@ -64,7 +64,7 @@ def train(
     if isinstance(data, VideoDataModule):
         refuse_options(options.keys() & {*DATA_OPTIONS}, "the VideoDataModule")
     else:
-        data = VideoDataModule(data, settings)
+        data = VideoDataModule(data, settings, out_of_fold=bool(settings.alarms.folds))
     limit_kernel_caches()
     with nullcontext() if trainer else quiet_lightning():
         trainer = trainer or build_trainer(settings.trainer)
@@ -80,8 +80,11 @@ def train(
             logger.log_metrics(validation, trainer.global_step)
             logger.save()
     with quiet_lightning():
-        alarms = _calibrated(backend.alarms, trainer, data, settings, checkpoints)
-    backend.info = replace(backend.info, alarms=alarms, validation=validation)
+        held_out = _score_out_of_fold(trainer, data, settings, checkpoints)
+    alarms = calibrated(backend.alarms, held_out, backend.info.scale)
+    backend.info = replace(backend.info, alarms=alarms, validation=validation, held_out=held_out)
+    if settings.alarms.folds and not alarms.is_calibrated and alarms.threshold is None:
+        log.warning(alarms)
     return Detector(backend)
 
 
@@ -122,35 +125,22 @@ def _score(
     return scored
 
 
-def _calibrated(
-    alarms: Alarms,
-    trainer: Trainer,
-    data: VideoDataModule,
-    settings: Settings,
-    checkpoints: Checkpoints | None,
-) -> Alarms:
-    """Score the normal training videos out of fold, unless they are too short for a threshold."""
-    if not settings.alarms.folds:
-        return alarms
-    folds = normal_folds(
-        data.videos["train"], data.marked, settings.alarms.folds, trainer.world_size
+def _score_out_of_fold(
+    trainer: Trainer, data: VideoDataModule, settings: Settings, checkpoints: Checkpoints | None
+) -> list[HeldOutRun]:
+    """Score the normal training videos, and all if they are also the test, with a model a fold."""
+    count, runs = settings.alarms.folds, list[HeldOutRun]()
+    if not count:
+        return runs
+    folds = deal_folds(
+        data.videos["train"], data.marked, count, trainer.world_size, data.is_out_of_fold
     )
-    segments = sum(item.features.rows for fold in folds for item in fold.normal)
-    if segments < (needed := segments_needed(alarms.false_rate)):
-        log.warning(
-            f"There is too little normal video to set a threshold: {segments:,} segments can be "
-            f"held out, and it takes {needed:,}, in two videos or groups at least. Add normal "
-            "videos, or raise alarms.false_rate."
-        )
-        return alarms
-    scored = []
     for number, fold in enumerate(folds, start=1):
         log.info(f"Setting the threshold: fold {number} of {len(folds)}.")
         own, name = trainer_like(trainer, settings.trainer), f"last-fold{number}.ckpt"
-        scored += _score(
-            _fit(own, data.fold(fold.train), settings, checkpoints, name), fold.normal, own
-        )
-    alarms = alarms.fitted(scored)
-    found = measure_events([replace(video, rule=alarms.rule) for video in scored])
-    log.info(f"Out of fold, that gives {found.false_alarms_per_hour:,.1f} false alarms an hour.")
-    return alarms
+        backend = _fit(own, data.fold(fold.train), settings, checkpoints, name)
+        found = on_ranks(own, backend.raw_logits, fold.held, "Scoring")
+        for item, raw in zip(fold.held, found, strict=True):
+            refuse([not_numbers(item)] * (not np.isfinite(raw).all()), "Nothing was measured.")
+            runs += held_out_runs(item, raw, number, item in fold.tested)
+    return runs

@@ -5,6 +5,9 @@ defaults:
   - override /method: paper
   - override /clusterer: faiss
 
+dataset:
+  sample_fps: null
+
 backbone:
   crops: 1
 

@@ -7,6 +7,9 @@ defaults:
 
 paper_scaling: sphere # Each video is another scene: see docs/method.md.
 
+dataset:
+  sample_fps: null
+
 backbone:
   crops: 1
 

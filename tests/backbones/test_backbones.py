@@ -13,7 +13,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from samples import noise, numbered_frame, write
+from samples import clip_of, noise, numbered_frame, write
 from sklearn.datasets import load_sample_image
 from torch.nn import functional
 
@@ -199,12 +199,12 @@ def test_a_wrong_or_incomplete_model_is_refused(xclip_folder, dinov2_folder, tmp
 def test_motion_features_peak_at_the_true_speed_and_direction(dx, dy, direction, speed):
     texture = cv2.GaussianBlur((noise(96, 128, 3) * 255).astype(np.uint8), None, 1.5)
     clip = [np.roll(texture, (dy * n, dx * n), (0, 1)) for n in range(16)]
-    by_direction = motion_histograms(clip)[0, :48].reshape(8, 6)
+    by_direction = motion_histograms(clip_of(clip))[0, :48].reshape(8, 6)
     assert by_direction[direction, speed] > 0.8
 
 
 def test_a_motionless_clip_has_no_motion():
-    assert not motion_histograms([numbered_frame(5)] * 16).any()
+    assert not motion_histograms(clip_of([numbered_frame(5)] * 16)).any()
 
 
 def test_weights_in_torch_s_old_format_are_read_without_running_code(tmp_path):

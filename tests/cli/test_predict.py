@@ -60,8 +60,9 @@ def test_times_come_from_timestamps_and_for_frames_from_fps(cli, footage, tmp_pa
         container.mux(stream.encode())
     detector = Detector.load(footage.model, fps=8)
     steady, paused = detector.score(footage.video), detector.score(tmp_path / "paused.mkv")
-    assert paused.seconds[1:] == pytest.approx(steady.seconds[1:] + 100)
-    assert detector.score(numbered_folder(tmp_path / "frames", 20)).seconds.tolist() == [0, 2, 2.5]
+    assert paused.seconds[[1, -1]] == pytest.approx([100.16, steady.seconds[-1] + 100])
+    frames = detector.score(numbered_folder(tmp_path / "frames", 20))
+    assert frames.seconds == pytest.approx([0, 0.8, 1.6, 2.5])
 
 
 def test_one_broken_file_costs_no_other_its_results(cli, footage, tmp_path):

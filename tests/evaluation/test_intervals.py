@@ -14,13 +14,16 @@ from clean_anomaly.evaluation.metrics import measure
 from clean_anomaly.events.rule import EventRule
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.inference.testing import measure_test
+from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.reporting.summary import METRIC_NAMES, summary, validation_summary
 
 
 def scored(name, scores, *intervals):
     video = Video(str(name), Path("v"), bool(intervals), "test", intervals=intervals)
     edges = 16 * np.arange(len(scores) + 1)
-    return ScoredVideo(video, np.asarray(scores, float), edges, edges / 16, EventRule(0.5))
+    return ScoredVideo(
+        video, np.asarray(scores, float), Timeline(edges, edges / 16), EventRule(0.5)
+    )
 
 
 def simulated(rng, each):

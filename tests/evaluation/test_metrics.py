@@ -10,14 +10,18 @@ from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.evaluation.metrics import measure
 from clean_anomaly.events.rule import EventRule
 from clean_anomaly.events.scored import ScoredVideo
+from clean_anomaly.features.files import Features
 from clean_anomaly.features.segments import segment_count, unpooled_edges
-from clean_anomaly.inference.scoring import score_features
+from clean_anomaly.inference.scoring import ScoreScale, raw_logits
+from clean_anomaly.media.timeline import Timeline
 
 
 def scored(frames, *intervals, draw=np.zeros):
     video = Video("v", Path("v"), bool(intervals), "test", frames, intervals)
     edges = unpooled_edges(segment_count(frames), frames)
-    return ScoredVideo(video, np.asarray(draw(len(edges) - 1)), edges, edges / 25, EventRule(0.5))
+    return ScoredVideo(
+        video, np.asarray(draw(len(edges) - 1)), Timeline(edges, edges / 25), EventRule(0.5)
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,6 +68,10 @@ def test_without_frame_labels_only_videos_are_ranked():
 class FirstValue(Scorer):
     def from_scaled(self, rows, video, lengths):
         return rows[:, 0], rows
+
+
+def score_features(network, crops, smoothing):
+    return ScoreScale(smoothing).apply(raw_logits(network, Features.of(crops)))
 
 
 @pytest.mark.parametrize(("crops", "smoothing"), [(1, 1), (3, 1), (2, 3)])

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,13 @@ from clean_anomaly.data.feature_folder import FeatureFolder
 from clean_anomaly.data.video import Video
 from clean_anomaly.evaluation.events import measure_events
 from clean_anomaly.events.alarms import Alarms
-from clean_anomaly.events.rule import EventRule, EventTracker
+from clean_anomaly.events.rule import Event, EventRule, EventTracker
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.precomputed import load_features
 from clean_anomaly.features.resources import Resources
-from clean_anomaly.training.folds import normal_folds
+from clean_anomaly.media.frames import Gap
+from clean_anomaly.media.timeline import Timeline
+from clean_anomaly.training.folds import deal_folds
 
 HALF = EventRule(0.5)
 
@@ -30,16 +33,16 @@ def scored(scores, rule=HALF, anomalous=False, intervals=()):
     """A video of one segment a second."""
     steps = np.arange(len(scores) + 1)
     video = Video("v", Path("v"), anomalous, intervals=intervals)
-    return ScoredVideo(video, np.array(scores, float), 16 * steps, 1.0 * steps, rule)
+    return ScoredVideo(video, np.array(scores, float), Timeline(16 * steps, 1.0 * steps), rule)
 
 
 def test_near_events_merge_and_blips_are_dropped():
     rule = EventRule(0.5, gap_s=2, shortest_s=2)
     assert scored([0.6, 0, 0.9, 0, 0, 1, 0, 0, 0.7, 0.8], rule).events == [
-        (0, 3, 0.9),
-        (8, 10, 0.8),
+        Event(0, 3, 0.9),
+        Event(8, 10, 0.8),
     ]
-    assert scored([0.9], rule).events == [(0, 1, 0.9)]  # A clip that short has no blips.
+    assert scored([0.9], rule).events == [Event(0, 1, 0.9)]  # A clip that short has no blips.
 
 
 @given(
@@ -64,7 +67,8 @@ def test_live_events_are_those_of_the_whole_video(segments, gap_s, shortest_s):
 def test_a_threshold_gives_its_rate_on_new_normal_video(rate):
     rng = np.random.default_rng(0)
     seen, new = np.repeat(rng.random((2, 20, 10000)), 2, axis=-1)
-    alarms = Alarms(shortest_s=3).fitted([*map(scored, seen)]).changed(false_rate=rate)
+    runs = [(row, np.arange(len(row) + 1.0)) for row in seen]
+    alarms = Alarms(shortest_s=3).fitted(runs).changed(false_rate=rate)
     found = measure_events([scored(row, alarms.rule) for row in new])
     assert found.false_alarm_time == pytest.approx(rate, rel=0.3)
     stricter = alarms.changed(false_rate=1e-7)
@@ -80,9 +84,15 @@ def test_event_metrics_on_a_worked_case():
             scored([0, 1], anomalous=True),
         ]
     )
-    assert vars(found) == pytest.approx(
-        {"false_alarm_time": 0.3, "false_alarms_per_hour": 720, "events_found": 2 / 3}
-    )
+    assert [*vars(found).values()] == pytest.approx([0.3, 720, 2 / 3, 10, 2, 3, 2])
+
+
+def test_gaps_and_faults_count_in_no_rate_and_no_event_spans_one():
+    seconds, sight = np.array([0, 1, 2, 600, 601, 602, 603.0]), np.array([0, 0, 0, 0, 2, 2])
+    timeline = Timeline(np.arange(7), seconds, gaps=(Gap(3, 600, "pause", 3),), sight=sight)
+    video = replace(scored([0, 0, 1, 1, 1, 1], EventRule(0.5, gap_s=900)), timeline=timeline)
+    assert video.events == [Event(2, 3, 1), Event(600, 601, 1), Event(601, 603, 0, "camera_fault")]
+    assert [*vars(measure_events([video])).values()][:2] == [0.5, 1800]
 
 
 def test_folds_score_each_normal_video_once_apart_from_its_group_and_copies(tmp_path):
@@ -94,17 +104,26 @@ def test_folds_score_each_normal_video_once_apart_from_its_group_and_copies(tmp_
     videos = load_features(
         dataset.videos, [FeatureFolder.scan(tmp_path / "features")], Resources(tmp_path)
     )
-    folds = [[{videos.index(v) for v in side} for side in f] for f in normal_folds(videos, [], 3)]
+    folds = [[{videos.index(v) for v in side} for side in f[:2]] for f in deal_folds(videos, [], 3)]
     assert sorted(n for _, held in folds for n in held) == [*range(0, 16, 2)]
     for train, held in folds:
         assert (0 in held, 4 in held) == (2 in held, 6 in held)
         assert train == set(range(16)) - held - ({7} if 4 in held else set())
-    assert normal_folds(videos[:2], [], 3) == []  # Without its one normal video, nothing trains.
+
+    tests = [[videos.index(v) for v in f.tested] for f in deal_folds(videos, [], 3, test=True)]
+    assert sorted(n for own in tests for n in own) == [*range(16)]
+    assert any({4, 6, 7} <= {*own} for own in tests)
+
+    rows = videos[0].features.rows  # One normal video is divided by time, and is not tested.
+    for number, fold in enumerate(deal_folds(videos[:2], [], 3, test=True)):
+        (held,) = (item.features for item in fold.held)
+        assert (held.first, fold.tested) == (number * rows // 3, [])
+        assert held.rows + sum(v.features.rows for v in fold.train[1:]) == rows
 
 
 def test_training_sets_the_threshold_out_of_fold_and_leaves_the_model_as_it_is(cli, tmp_path):
     data = [*feature_dataset(tmp_path, videos=24, rows=(300, 301)), "alarms.false_rate=0.1"]
-    data += ["method=best", "trainer.max_steps=25"]
+    data += ["method=best", "trainer.max_steps=25", "alarms.folds=3"]
     run, plain = cli(*data), cli(*data, "alarms.folds=0")
     assert run.text("scores.csv") == plain.text("scores.csv")
     assert run.output.count("Training on 10 videos") == 3
@@ -140,10 +159,25 @@ def test_test_videos_play_no_part_in_the_threshold_which_resumes_and_takes_ranks
     assert alarms(tmp_path / "sweep/0") == first
 
 
-def test_too_little_normal_video_is_said(cli, tmp_path):
-    run = cli(*feature_dataset(tmp_path))
-    assert re.search(r"too little normal video.* \d\d segments .* 500", run.output)
-    assert "Events score above 0.5. The threshold is not calibrated" in run.output
+def test_little_normal_video_sets_the_threshold_and_says_what_it_vouches_for(cli, tmp_path):
+    run = cli(*feature_dataset(tmp_path), "alarms.folds=3")
+    info = Detector.load(run.folder / "model.ckpt").info
+    highest = max(own.logits.max() for own in info.held_out)
+    assert info.alarms.rule.threshold == pytest.approx(1 / (1 + np.exp(-highest)))
+    vouched = f"{500 / info.alarms.segments:.2g}"
+    assert re.search(rf"highest score of \d\d s .* rate of {vouched}% .* takes 5 min", run.output)
+
+
+@pytest.mark.parametrize("change", [{"gap_s": 20}, {"shortest_s": 0}, {"smoothing": 7}])
+def test_rates_follow_a_later_change_as_if_it_had_been_trained_with(cli, tmp_path, change):
+    data = [*feature_dataset(tmp_path, rows=(200, 201)), "alarms.false_rate=0.1", "alarms.folds=2"]
+    ((name, value),) = change.items()
+    typed = f"{'alarms.' * (name != 'smoothing')}{name}={value}"
+    plain, trained = (cli(*data, *extra).folder / "model.ckpt" for extra in ([], [typed]))
+    assert Detector.load(plain, **change).alarms == Detector.load(trained).alarms
+    assert (
+        Detector.load(plain).alarms.rule.threshold != Detector.load(trained).alarms.rule.threshold
+    )
 
 
 def test_a_marked_false_alarm_is_learnt_as_normal_and_leaves_the_test_set(cli, tmp_path):

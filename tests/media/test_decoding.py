@@ -11,7 +11,6 @@ from samples import frame_number, noise, numbered_folder, numbered_frame, number
 
 from clean_anomaly.errors import InputError
 from clean_anomaly.media import decode
-from clean_anomaly.media.clips import clips
 from clean_anomaly.media.decode import count_frames, open_frames
 
 QUIET = {"libx265": {"x265-params": "log-level=none"}, "libvpx-vp9": {"deadline": "realtime"}}
@@ -159,7 +158,7 @@ def test_a_phone_video_is_turned_upright(tmp_path, quarters, hidden):
 def test_a_stream_that_changes_its_size_keeps_the_first(tmp_path):
     large = (cv2.resize(numbered_frame(number), (128, 96)) for number in range(20, 40))
     first = encode(tmp_path / "1.ts", "h264", numbered(20))
-    second = encode(tmp_path / "2.ts", "h264", large, times=range(22, 42))
+    second = encode(tmp_path / "2.ts", "h264", large, times=range(20, 40))
     (tmp_path / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
     assert numbers(tmp_path / "a.ts") == [*range(40)]
 
@@ -179,18 +178,6 @@ def test_two_sequences_in_one_folder_are_not_interleaved(tmp_path):
 def test_a_folder_gives_rgb(tmp_path):
     cv2.imwrite(tmp_path / "1.png", np.full((4, 4, 3), (1, 2, 3), np.uint8))
     assert next(open_frames(tmp_path).images)[0, 0].tolist() == [3, 2, 1]
-
-
-@pytest.mark.parametrize(
-    ("frames", "expected"),
-    [
-        (3, [([0, 1, *[2] * 14], 3)]),
-        (16, [([*range(16)], 16)]),
-        (20, [([*range(16)], 16), ([*range(4, 20)], 20)]),
-    ],
-)
-def test_clips_cover_every_frame(frames, expected):
-    assert [*clips(range(frames))] == expected
 
 
 @pytest.mark.parametrize("share", [0.33, 0.95])

@@ -16,6 +16,7 @@ from clean_anomaly.events.rule import EventRule
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.media.clock import read_timestamps
 from clean_anomaly.media.pool import DecoderPool
+from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.reporting.page.report import ReportContent, write_report
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
@@ -45,7 +46,9 @@ def visit(browser):
 def scored(path, scores, origin_s=0):
     edges = 16 * np.arange(len(scores) + 1)
     video = Video(path.stem, path, False)
-    return ScoredVideo(video, np.array(scores), edges, edges / 25, EventRule(0.5), origin_s)
+    return ScoredVideo(
+        video, np.array(scores), Timeline(edges, edges / 25, origin_s), EventRule(0.5)
+    )
 
 
 def report(folder, *videos):

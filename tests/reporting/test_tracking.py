@@ -11,6 +11,7 @@ from PIL import Image
 from samples import feature_dataset, frame_number, own_videos
 from wandb_server import wandb_server
 
+from clean_anomaly.evaluation.intervals import DETAILS
 from clean_anomaly.reporting import tracking
 from clean_anomaly.reporting.tracking import WandbTracking
 from clean_anomaly.training.curves import CURVES
@@ -44,7 +45,8 @@ def test_by_default_a_run_is_logged_offline_with_its_curves_and_results(cli, dat
     for name in (f"train/{curve}" for curve in CURVES):
         logged = [(row["trainer/global_step"], row[name]) for row in run.history if name in row]
         assert logged == [(row["step"], row[name]) for row in same.curves]
-    assert {name: run.logged[f"test/{name}"] for name in same.metrics} == same.metrics
+    for name in same.metrics.keys() - DETAILS:
+        assert run.logged[f"test/{name}"] == same.metrics[name]
     false, true = zip(*(row.values() for row in run.table("test/roc_table")), strict=True)
     assert np.trapezoid(true, false) == pytest.approx(same.metrics["frame_auc"], abs=0.005)
     assert {row["recall"] for row in run.table("test/pr_table")} > {0, 1}

@@ -20,7 +20,8 @@ from clean_anomaly.detection.best import ContextNetwork
 from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.errors import InputError
-from clean_anomaly.inference.scoring import score_features
+from clean_anomaly.features.files import Features
+from clean_anomaly.inference.scoring import ScoreScale, raw_logits
 from clean_anomaly.media.decode import open_frames
 from clean_anomaly.streaming.address import public
 from clean_anomaly.streaming.feed import ClipStream, Discontinuity
@@ -37,7 +38,8 @@ def numbers(file, *columns):
 
 def spans(feed):
     """Yield each segment's span, and `None` for a break."""
-    return (None if isinstance(item, Discontinuity) else item[0] for item in feed if item)
+    clips = feed.clips(sample_fps=None)
+    return (None if isinstance(item, Discontinuity) else item.span for item in clips if item)
 
 
 @pytest.mark.parametrize(
@@ -46,10 +48,10 @@ def spans(feed):
 def test_each_method_scores_a_segment_after_its_stated_delay(kind, smoothing, delay):
     torch.manual_seed(0)
     network, features = kind(8), noise(2, 40, 8)
-    scorer = RollingScorer(network, smoothing, context=16)
+    scorer = RollingScorer(network, ScoreScale(smoothing), context=16)
     given = [scorer.add(features[:, number]) for number in range(40)]
     assert [len(scores) for scores in given] == [0] * delay + [1] * (40 - delay)
-    window = score_features(network, features[:, -16:], smoothing).scores
+    window = ScoreScale(smoothing).apply(raw_logits(network, Features.of(features[:, -16:]))).scores
     assert given[-1] + scorer.finish() == pytest.approx(window[-1 - delay :])
 
 
@@ -120,7 +122,7 @@ def test_a_stream_is_cut_and_restored_and_its_password_is_written_nowhere(kind, 
 
 def test_a_wrong_password_is_refused_without_being_shown():
     with Camera(numbered_frame) as camera, pytest.raises(InputError, match="401") as refusal:
-        next(iter(ClipStream(camera.address("rtsp", "hunter2"))))
+        next(spans(ClipStream(camera.address("rtsp", "hunter2"))))
     assert "hunter2" not in str(refusal.value)
 
 
@@ -188,7 +190,7 @@ def test_a_recording_that_its_server_cuts_short_is_no_success(server, tmp_path):
     whole = numbered_video(tmp_path / "a.mkv", 250).read_bytes()
     write(tmp_path / "served/a.mkv").write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match="cannot be read past"):
-        list(ClipStream(f"{server}/a.mkv", WatchSettings(paced=False)))
+        list(spans(ClipStream(f"{server}/a.mkv", WatchSettings(paced=False))))
 
 
 def test_an_avi_with_reordered_frames_keeps_its_length(tmp_path):

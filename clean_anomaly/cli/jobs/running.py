@@ -14,6 +14,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from clean_anomaly.cli.job import Job, check_settings
+from clean_anomaly.cli.jobs.earlier_defaults import keep_earlier_defaults
 from clean_anomaly.cli.jobs.earlier_results import back_up_results
 from clean_anomaly.cli.jobs.launch import launch, node_rank
 from clean_anomaly.cli.jobs.locks import lock_folder
@@ -42,7 +43,7 @@ def run_job(cfg: DictConfig) -> None:
     typed: Any = OmegaConf.to_container(hydra.overrides.task)  # Not resolved: may hold a password.
     overrides = [text for text in typed if not text.startswith("resume=")]
     choices = {k: str(option) for k, option in hydra.runtime.choices.items() if "hydra" not in k}
-    record = JobRecord(overrides, choices, result_settings(_resolved(cfg)), sweep)
+    record = JobRecord(overrides, choices, {}, sweep)
     with (
         lock_folder(run_dir) if sweep and writes else nullcontext()
     ):  # Single runs are already locked.
@@ -51,6 +52,9 @@ def run_job(cfg: DictConfig) -> None:
 
 def _run_recorded(cfg: DictConfig, record: JobRecord, run_dir: Path, writes: bool) -> None:
     source, earlier = resumed_job(cfg, record, run_dir) or (None, None)
+    typed = {text.partition("=")[0].lstrip("+") for text in record.overrides}
+    keep_earlier_defaults(cfg, earlier, typed)
+    record = replace(record, settings=result_settings(_resolved(cfg)))
     cfg.resume = source and str(source)
     if source and earlier and earlier.status == "finished":
         check_unchanged(source, earlier.settings, record.settings)
@@ -67,10 +71,7 @@ def _run_recorded(cfg: DictConfig, record: JobRecord, run_dir: Path, writes: boo
     try:
         if writes:
             kept.write(run_dir)
-        config, typed = (
-            _resolved(cfg),
-            {text.partition("=")[0].lstrip("+") for text in record.overrides},
-        )
+        config = _resolved(cfg)
         settings = check_settings(config, record.choices, typed)
         metrics = launch(Job(settings, run_dir, config, record.choices, typed, record.sweep))
         if kept.settings != record.settings:  # Its data has moved.

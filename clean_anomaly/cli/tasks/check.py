@@ -13,7 +13,7 @@ from clean_anomaly.errors import InputError
 from clean_anomaly.features.extractor import Extractor
 from clean_anomaly.features.repeats import find_repeats
 from clean_anomaly.features.resources import Resources
-from clean_anomaly.features.source import FeatureSource
+from clean_anomaly.features.source import FeatureSource, sampling_of
 from clean_anomaly.reporting.audit import audit
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def run(job: Job) -> None:
     listed = read_dataset(settings.dataset, resources.cache_dir)
     dataset = with_splits(listed, settings.dataset.holdout, settings.validation)
     # Videos are decoded in full, but need no weights.
-    thumbnails = Extractor([ThumbnailBackbone()], resources)
+    thumbnails = Extractor([ThumbnailBackbone()], resources, sampling_of(settings))
     source = FeatureSource.of(
         dataset, settings.dataset, resources, lambda: thumbnails, lambda *_: None
     )

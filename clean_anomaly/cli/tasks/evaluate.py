@@ -17,6 +17,7 @@ from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.evaluation.outside import read_scores, scored_videos
 from clean_anomaly.events.alarms import Alarms
 from clean_anomaly.features.extractor import Extractor
+from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.inference.anomaly_backend import AnomalyBackend
 from clean_anomaly.inference.testing import open_new_test, score_test
@@ -51,9 +52,9 @@ def _model(job: Job, trainer: Trainer, resources: Resources) -> Results:
         and {"backbone", "backbone.crops"} & job.typed
         and not settings.dataset.features
     ):
-        backend.extractor = Extractor(
-            build_backbones(settings.backbone, resources.cache_dir), resources
-        )
+        backbones = build_backbones(settings.backbone, resources.cache_dir)
+        sampling = Sampling(backend.info.sample_fps, backend.info.fps)
+        backend.extractor = Extractor(backbones, resources, sampling)
     videos = open_new_test(backend, dataset, settings.dataset)
     connect(trainer)
     if isinstance(backend, AnomalyBackend):

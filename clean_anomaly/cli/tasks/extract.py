@@ -3,12 +3,10 @@
 import logging
 from dataclasses import replace
 
-from clean_anomaly.backbones.registry import build_backbones
 from clean_anomaly.cli.job import Job
 from clean_anomaly.data.datasets.registry import read_dataset
 from clean_anomaly.errors import InputError
-from clean_anomaly.features.extractor import Extractor
-from clean_anomaly.features.source import FeatureSource
+from clean_anomaly.features.source import FeatureSource, build_extractor
 from clean_anomaly.reporting.files import write_feature_index
 from clean_anomaly.training.trainer import resources_for
 
@@ -21,10 +19,7 @@ def run(job: Job) -> None:
     listed = read_dataset(settings.dataset, resources.cache_dir)
     dataset = replace(listed, frame_labels=None)  # Labels play no part here.
     source = FeatureSource.of(
-        dataset,
-        settings.dataset,
-        resources,
-        lambda: Extractor(build_backbones(settings.backbone, resources.cache_dir), resources),
+        dataset, settings.dataset, resources, lambda: build_extractor(settings, resources)
     )
     if not source.extractor:
         raise InputError(

@@ -30,4 +30,5 @@ def run(job: Job) -> None:
     )
     write_report(folder, content, backend.resources.decoders)
     log.info(f"\n{backend.note}\n\n{list_events(scored, backend.event_name)}\n\nFiles: {folder}")
-    refuse(problems, f"{len(scored):,} of {len(scored) + len(problems):,} videos were scored.")
+    whole = sum(not item.timeline.damage for item in scored)
+    refuse(problems, f"{whole:,} of {whole + len(problems):,} videos were scored in full.")

@@ -13,6 +13,7 @@ from clean_anomaly.cli.jobs.result_settings import training_settings
 from clean_anomaly.cli.logger import logging_to
 from clean_anomaly.cli.results import Results, report
 from clean_anomaly.evaluation.metrics import Metrics
+from clean_anomaly.features.repeats import find_repeats, repeat_notice
 from clean_anomaly.inference.testing import score_test
 from clean_anomaly.reporting.pseudo_labels import write_pseudo_labels
 from clean_anomaly.training.checkpoints import Checkpoints
@@ -25,7 +26,8 @@ from clean_anomaly.training.train import train
 
 def run(job: Job) -> Metrics | None:
     settings, trainer = job.settings, job.trainer()
-    data = VideoDataModule(settings=settings).load(trainer)  # A fault in it starts no W&B run.
+    data = VideoDataModule(settings=settings, out_of_fold=bool(settings.alarms.folds))
+    data.load(trainer)  # A fault in it starts no W&B run.
     resumed = Path(settings.resume) if settings.resume else None
     checkpoints = Checkpoints(
         job.run_dir, settings.training.checkpoint_steps, training_settings(job.config), resumed
@@ -35,18 +37,27 @@ def run(job: Job) -> Metrics | None:
         detector = train(data, trainer=trainer, settings=settings, checkpoints=checkpoints)
         if trainer.is_global_zero:
             detector.save(job.run_dir / "model.ckpt")
-        backend, spread = detector.backend, partial(on_ranks, trainer)
+        backend, spread = detector.anomaly_backend("Training"), partial(on_ranks, trainer)
         label = partial(label_video, detector.network, built(settings.clusterer), settings.seed)
         labels = spread(label, data.videos["train"], "Labelling")
         if trainer.is_global_zero:
-            cleaned = write_pseudo_labels(
-                job.run_dir, data.videos["train"], labels, detector.info.fps, backend.resources
-            )
-        scored = score_test(backend, data.videos["test"], settings.dataset, spread)
+            cleaned = write_pseudo_labels(job.run_dir, data.videos["train"], labels)
+        tested = data.videos["test"] or backend.out_of_fold(data.videos["train"])
+        scored = score_test(backend, tested, settings.dataset, spread)
         if not trainer.is_global_zero:
             return None
         results = Results.of(backend, settings.dataset.name, data.dataset, scored)
-        results = replace(results, validation=detector.info.validation, cleaned=cleaned)
+        notices = [
+            *data.notices,
+            repeat_notice(find_repeats(data.videos["train"] + data.videos["test"])),
+        ]
+        if untested := (len(data.videos["train"]) - len(tested)) * data.is_out_of_fold:
+            notices.append(
+                f"{untested:,} videos are not tested, since training cannot do without them. "
+                "Add other recordings of their class."
+            )
+        validation = detector.info.validation
+        results = replace(results, validation=validation, cleaned=cleaned, notices=notices)
         metrics = report(job, results, backend.resources.decoders, tracked)
     checkpoints.remove()
     # The time goes to job.json and a sweep's table. metrics.json has only what a seed repeats.

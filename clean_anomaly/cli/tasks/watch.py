@@ -25,7 +25,7 @@ def run(job: Job) -> None:
         Watcher(detector, settings.context),
         ClipStream(unredacted_input(source), settings),
     )
-    log.info(f"{detector.alarms}\nA score waits for {watcher.delay} later segments of 16 frames.")
+    log.info(f"{detector.alarms}\nA score waits for {watcher.delay} later segments.")
     with stoppable(stream.stop) as output, ExitStack() as files:
         watcher.run(stream, EventWriter(source, job.run_dir, output, files))
         log.info(f"Files: {job.run_dir}")

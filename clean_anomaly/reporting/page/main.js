@@ -8,7 +8,7 @@ function start(page) {
     [videos.length, `Videos (${videos.length})`, () => browser(videos, { labelled, marks })],
     [videos.length && page.results, "Results", () => resultsView(page.results)],
     [cleaned.length, "Cleaned labels", () => browser(cleaned, { labelled, isLabels: true })],
-    [problems.length, `Not scored (${problems.length})`, causes],
+    [problems.length, `Problems (${problems.length})`, causes],
   ].filter(([present]) => present);
 
   const main = el("main");

@@ -18,6 +18,7 @@ from clean_anomaly.data.names import is_video
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.media.pool import DecoderPool
 from clean_anomaly.reporting.pictures import peak_thumbnails
+from clean_anomaly.reporting.scenes import fault_text, remarks
 from clean_anomaly.system.atomic import atomic_write
 
 _SCRIPTS = ("elements.js", "timeline.js", "marks.js", "videos.js", "results.js", "main.js")
@@ -32,7 +33,7 @@ class ReportContent:
         labelled: Whether the videos' labels are known.
         results: From `results.run_results`.
         cleaned: Anomalous training videos, with their pseudo labels as scores.
-        problems: Why some videos have no scores.
+        problems: Why some videos have no scores, or only some.
         takes_marks: Whether users can mark false alarms to retrain the model with.
     """
 
@@ -65,18 +66,21 @@ def write_report(folder: Path, page: ReportContent, decoders: DecoderPool) -> No
 
 
 def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[str, Any]:
-    def moment(first: int, last: int) -> dict[str, Any]:
+    ends = item.timeline.ends
+
+    def moment(first: int, last: int, fault: str | None = None) -> dict[str, Any]:
         peak = first + int(item.scores[first:last].argmax())
         return {
             "start": round(float(item.seconds[first]), 3),
-            "end": round(float(item.seconds[last]), 3),
+            "end": round(float(ends[last - 1]), 3),
             "frames": item.edges[[first, last]].tolist(),
             "score": round(float(item.scores[peak]), 4),
-            "at": round(float(item.seconds[peak : peak + 2].mean()), 3),
+            "at": round(float(item.seconds[peak] + ends[peak]) / 2, 3),
+            "fault": fault,
             "picture": b64encode(pictures.get(peak, b"")).decode(),
         }
 
-    video, events = item.video, [moment(*span) for span in item.spans.tolist()]
+    video, events = item.video, [moment(*n.span, fault_text(item, n)) for n in item.notices]
     return {
         "name": video.name,
         "path": os.path.abspath(video.path),
@@ -84,13 +88,15 @@ def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[
         "anomalous": video.anomalous,
         "kind": video.kind if video.anomalous else None,
         "frames": int(item.edges[-1]),
-        "origin": max(item.origin_s, 0),
+        "origin": max(item.timeline.origin_s, 0),
         "threshold": item.rule.threshold,
         "top": round(float(item.scores.max()), 4),
         "scores": b64encode(np.rint(255 * item.scores).astype("u1").tobytes()).decode(),
         "seconds": b64encode(item.seconds.astype("<f4").tobytes()).decode(),
         "truth": [[item.time_of(frame) for frame in interval] for interval in video.intervals],
         "events": events,
+        "gaps": [[gap.start_s, gap.end_s] for gap in item.gaps],
+        "remarks": remarks(item),
         "peak": None if events else moment(0, len(item.scores)),
     }
 

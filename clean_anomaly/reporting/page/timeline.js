@@ -47,8 +47,12 @@ function timeline(video, isLabels, seek) {
     pen.globalAlpha = 0.25;
     pen.fill();
     pen.globalAlpha = 1;
-    ink("event");
-    for (const event of isLabels ? [] : video.events) bar(event.start, event.end, floor + 3, 7);
+    ink("line");
+    for (const [start, end] of video.gaps) bar(start, end, 0, floor);
+    for (const event of isLabels ? [] : video.events) {
+      ink(event.fault ? "faint" : "event");
+      bar(event.start, event.end, floor + 3, 7);
+    }
     ink("truth");
     for (const [start, end] of video.truth) bar(start, end, floor + 12, 7);
 

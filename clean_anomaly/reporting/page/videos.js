@@ -8,7 +8,15 @@ function browser(videos, { labelled, isLabels, marks }) {
 
   function facts(video) {
     const label = video.kind ?? (video.anomalous ? "Anomalous" : "Normal");
-    return [counted(video.events.length, noun), ...(labelled ? [label] : [])].join(" · ");
+    const faults = video.events.filter((event) => event.fault).length;
+    return [
+      counted(video.events.length - faults, noun),
+      faults && counted(faults, "camera fault"),
+      video.gaps.length && counted(video.gaps.length, "gap"),
+      labelled && label,
+    ]
+      .filter(Boolean)
+      .join(" · ");
   }
 
   function row([place, video]) {
@@ -50,7 +58,7 @@ function browser(videos, { labelled, isLabels, marks }) {
           { onclick: () => seek(time) },
           moment.picture && el("img", { src: `data:image/jpeg;base64,${moment.picture}`, alt: "" }),
           el("span", {}, text),
-          !isLabels && el("small", {}, `Peak ${moment.score.toFixed(2)}`),
+          !isLabels && el("small", {}, moment.fault ?? `Peak ${moment.score.toFixed(2)}`),
         ),
         ...below,
       );
@@ -59,11 +67,12 @@ function browser(videos, { labelled, isLabels, marks }) {
         event,
         event.start,
         `${clock(event.start)} to ${clock(event.end)}`,
-        marks?.checkbox(video, event),
+        !event.fault && marks?.checkbox(video, event),
       );
     const { peak } = video;
     detail.replaceChildren(
       el("div", {}, el("h2", {}, video.name), el("small", {}, facts(video))),
+      paged("remarks", video.remarks, (text) => el("p", {}, text)),
       player,
       notice,
       line,

@@ -1,0 +1,56 @@
+"""The scores of training videos by models that had not seen them, which a model keeps.
+
+They set its threshold, again after any change to the rule or the smoothing.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clean_anomaly.events.alarms import Alarms
+from clean_anomaly.features.segments import SegmentedVideo
+from clean_anomaly.inference.scoring import ScoreScale
+
+
+@dataclass(frozen=True)
+class HeldOutRun:
+    """One stretch of a video without gaps.
+
+    Attributes:
+        video: Its `fingerprint`.
+        first: The stretch's first segment.
+        is_tested: Whether the video counts as a test video.
+        values: Each segment's raw logit and its seconds, as float32.
+    """
+
+    video: str
+    first: int
+    fold: int
+    anomalous: bool
+    is_tested: bool
+    values: bytes
+
+    @property
+    def logits(self) -> np.ndarray:
+        return np.frombuffer(self.values, "<f4")[::2]
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return np.append(0, np.frombuffer(self.values, "<f4")[1::2].cumsum(dtype=float))
+
+
+def held_out_runs(
+    item: SegmentedVideo, raw: np.ndarray, fold: int, is_tested: bool
+) -> Iterator[HeldOutRun]:
+    assert item.timeline
+    values = np.stack([raw, item.timeline.ends - item.timeline.seconds[:-1]], axis=1).astype("<f4")
+    name, start, anomalous = item.fingerprint(), item.features.first, item.video.anomalous
+    for first, last in item.scored_runs():
+        own = values[first:last].tobytes()
+        yield HeldOutRun(name, start + first, fold, anomalous, is_tested, own)
+
+
+def calibrated(alarms: Alarms, runs: Sequence[HeldOutRun], scale: ScoreScale) -> Alarms:
+    normal = [(scale.apply(run.logits).scores, run.seconds) for run in runs if not run.anomalous]
+    return alarms.fitted(normal) if normal else alarms
