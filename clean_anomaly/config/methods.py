@@ -153,7 +153,7 @@ METHODS: dict[str, dict[str, Any]] = {  # What each changes. docs/methods.md giv
             "learning_rate": 5e-5,
             "batch_size": 16,
             "warmup_steps": 500,
-            "compress": False,
+            "compress": None,
         },
         "trainer": {"max_steps": 4000},
     },

@@ -91,7 +91,9 @@ class TrainingSettings(Group):
         0, "Above 0, the model is a moving average of the weights with this decay."
     )
     smoothing: Odd = setting(1, "The method's own value for smoothing.")
-    compress: bool = setting(True, "Whether large logits are compressed, to keep scores apart.")
+    compress: bool | None = setting(
+        True, "Compress large logits, to keep scores apart. null does so for video sampled by time."
+    )
     checkpoint_steps: Count = setting(250, "How often last.ckpt is written, for resume.")
     room: Share = setting(
         0.25, "The share of free GPU memory or disk that may keep scaled features."

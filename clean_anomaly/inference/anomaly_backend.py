@@ -170,9 +170,10 @@ class AnomalyBackend:
     def raw_logits(self, item: SegmentedVideo) -> np.ndarray:
         if not isinstance(item, _OutOfFold):
             return raw_logits(self.network, self._with_sound(item).features, item.scored_runs())
-        raw = np.zeros(item.features.rows)
-        for run in self._held_out(item):
-            raw[run.first :][: len(run.logits)] = run.logits
+        runs = self._held_out(item)
+        raw = np.zeros((runs[0].crops, item.features.rows))
+        for run in runs:
+            raw[:, run.first : run.first + run.logits.shape[1]] = run.logits
         return raw
 
     def score_array(self, array: np.ndarray, fps: float | None, frames: int | None) -> ScoredVideo:

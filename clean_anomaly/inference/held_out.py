@@ -21,7 +21,7 @@ class HeldOutRun:
         video: Its `fingerprint`.
         first: The stretch's first segment.
         is_tested: Whether the video counts as a test video.
-        values: Each segment's raw logit and its seconds, as float32.
+        values: (segments, crops + 1) float32: the network's logits, and the segment's seconds.
     """
 
     video: str
@@ -29,26 +29,32 @@ class HeldOutRun:
     fold: int
     anomalous: bool
     is_tested: bool
+    crops: int
     values: bytes
 
     @property
     def logits(self) -> np.ndarray:
-        return np.frombuffer(self.values, "<f4")[::2]
+        """(crops, segments)"""
+        return self._columns[:-1]
 
     @property
     def seconds(self) -> np.ndarray:
-        return np.append(0, np.frombuffer(self.values, "<f4")[1::2].cumsum(dtype=float))
+        return np.append(0, self._columns[-1].cumsum(dtype=float))
+
+    @property
+    def _columns(self) -> np.ndarray:
+        return np.frombuffer(self.values, "<f4").reshape(-1, self.crops + 1).T
 
 
 def held_out_runs(
     item: SegmentedVideo, raw: np.ndarray, fold: int, is_tested: bool
 ) -> Iterator[HeldOutRun]:
     assert item.timeline
-    values = np.stack([raw, item.timeline.ends - item.timeline.seconds[:-1]], axis=1).astype("<f4")
+    values = np.stack([*raw, item.timeline.ends - item.timeline.seconds[:-1]], axis=1).astype("<f4")
     name, start, anomalous = item.fingerprint(), item.features.first, item.video.anomalous
     for first, last in item.scored_runs():
         own = values[first:last].tobytes()
-        yield HeldOutRun(name, start + first, fold, anomalous, is_tested, own)
+        yield HeldOutRun(name, start + first, fold, anomalous, is_tested, len(raw), own)
 
 
 def calibrated(alarms: Alarms, runs: Sequence[HeldOutRun], scale: ScoreScale) -> Alarms:

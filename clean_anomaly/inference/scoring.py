@@ -1,6 +1,7 @@
 """What a trained network says of a video, in full precision and without dropout."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -36,22 +37,32 @@ class ScoreScale(NamedTuple):
     compress: bool = False
 
     def apply(self, raw: np.ndarray, runs: Sequence[Run] | None = None) -> Scores:
-        """Smooth each run by itself. Segments outside the runs get the score 0."""
-        scores, logits = np.zeros(len(raw)), np.full(len(raw), -np.inf)
-        for first, last in [(0, len(raw))] if runs is None else runs:
-            scores[first:last], logits[first:last] = self._smoothed(torch.tensor(raw[first:last]))
+        """Average (crops, segments) logits over the crops, and over time within each run.
+
+        Segments outside the runs get the score 0.
+        """
+        rows = raw.shape[1]
+        scores, logits = np.zeros(rows), np.full(rows, -np.inf)
+        for first, last in [(0, rows)] if runs is None else runs:
+            own = torch.tensor(raw[:, first:last], dtype=torch.float64)
+            if self.compress:
+                each = compressed(torch.stack([self._mean_logit(crop[None]) for crop in own]))
+                scores[first:last], logits[first:last] = each.mean(0), each.mean(0).logit()
+            else:
+                mean = sum(map(torch.sigmoid, own), torch.zeros(())) / len(own)
+                scores[first:last] = smooth(mean.numpy(), self.smoothing)
+                logits[first:last] = self._mean_logit(own)
         return Scores(scores, logits)
 
-    def _smoothed(self, raw: Tensor) -> Scores:
-        raw, window = raw.double(), self.smoothing
-        # The logit of the mean score, from sums of logarithms that no rounding to 1 can touch.
-        sides = [logsigmoid(sign * raw).numpy() for sign in (1, -1)]
+    def _mean_logit(self, raw: Tensor) -> Tensor:
+        """Give the logit of the mean score, from logarithms that no rounding to 1 can touch."""
+        sides, window = (
+            [logsigmoid(s * raw).logsumexp(dim=0).numpy() for s in (1, -1)],
+            self.smoothing,
+        )
         padded = np.pad(sides, [(0, 0), (window // 2, window // 2)], constant_values=-np.inf)
-        with np.errstate(invalid="ignore"):  # The caller refuses scores that are NaN.
-            high, low = np.logaddexp.reduce(sliding_window_view(padded, window, axis=1), axis=2)
-        if self.compress:
-            return Scores(compressed(torch.from_numpy(high - low)).numpy(), high - low)
-        return Scores(smooth(raw.sigmoid().numpy(), window), high - low)
+        high, low = np.logaddexp.reduce(sliding_window_view(padded, window, axis=1), axis=2)
+        return torch.from_numpy(high - low)
 
 
 def compressed(logits: Tensor) -> Tensor:
@@ -66,16 +77,17 @@ def compressed(logits: Tensor) -> Tensor:
 def raw_logits(
     network: Scorer, features: Features, runs: Sequence[Run] | None = None
 ) -> np.ndarray:
-    """Give the logit of each segment's mean score over the crops. Each run is scored by itself."""
-    raw = np.zeros(features.rows)
-    for first, last in [(0, features.rows)] if runs is None else runs:
-        crops = [
-            torch.cat([logits for logits, _ in run_network(network, features.cut(first, last), n)])
-            for n in range(features.crops)
-        ]
-        high, low = (logsigmoid(sign * torch.stack(crops)).logsumexp(dim=0) for sign in (1, -1))
-        raw[first:last] = (crops[0] if len(crops) == 1 else high - low).numpy()
-    return raw
+    """Give (crops, segments) logits. Each run is scored by itself."""
+    crops = torch.zeros(features.crops, features.rows, dtype=torch.float64)
+    for (first, last), crop in product(
+        [(0, features.rows)] if runs is None else runs, range(len(crops))
+    ):
+        done = first
+        # Keeping each chunk's own small tensor would stop the allocator from reusing its memory.
+        for logits, _ in run_network(network, features.cut(first, last), crop):
+            crops[crop, done : done + len(logits)] = logits
+            done += len(logits)
+    return crops.numpy()
 
 
 @torch.no_grad()

@@ -52,7 +52,9 @@ class Timeline:
 
     @property
     def fps(self) -> float:
-        return float((self.edges[-1] - self.edges[0]) / ((self.ends - self.seconds[:-1]).sum() or 1))
+        return float(
+            (self.edges[-1] - self.edges[0]) / ((self.ends - self.seconds[:-1]).sum() or 1)
+        )
 
     @property
     def seen_s(self) -> float:

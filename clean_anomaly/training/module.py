@@ -112,6 +112,7 @@ class DetectorModule(LightningModule):
         settings, train = self.settings, data.videos["train"]
         self._build_for(data)
         data.training, data.seed, data.scale = settings.training, settings.seed, self.network.scaler
+        compress = settings.training.compress
         earlier = self.info.training_videos if self.info else []
         self.info = ModelInfo(
             dataset=data.settings.dataset.name,
@@ -128,7 +129,7 @@ class DetectorModule(LightningModule):
             published_lists=not data.dataset.changed_lists,
             validation_videos=[item.fingerprint() for item in data.videos["val"]],
             sample_fps=data.source.sample_fps,
-            compress=settings.training.compress,
+            compress=bool(data.source.sample_fps) if compress is None else compress,
             scenes=known_scenes(train),
             feature_sizes=[] if data.source.extractor else size_range([v.features for v in train]),
             mean_sound=data.mean_sound,

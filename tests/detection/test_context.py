@@ -56,7 +56,7 @@ def test_chunks_give_the_scores_of_the_whole_video(kind, options):
     network.scaler.register_forward_hook(lambda _, inputs, __: seen.append(len(inputs[0])))
     found = raw_logits(network, Features.of(rows[None]))
     assert max(seen) < CHUNK_ROWS + 20
-    np.testing.assert_allclose(found, network(torch.from_numpy(rows))[0].detach(), atol=1e-5)
+    np.testing.assert_allclose(found[0], network(torch.from_numpy(rows))[0].detach(), atol=1e-5)
 
 
 def test_a_stream_gets_the_scores_of_the_whole_video():
@@ -68,7 +68,7 @@ def test_a_stream_gets_the_scores_of_the_whole_video():
 
 
 def test_compressed_scores_keep_their_order_and_stay_apart():
-    raw = np.array([-30, -3, 0, 6, 9, 14, 25.0])
+    raw = np.array([[-30, -3, 0, 6, 9, 14, 25.0]])
     scores = ScoreScale(compress=True).apply(raw).scores
     assert scores[2] == 0.5
     assert (np.diff(scores.round(2)) > 0).all()

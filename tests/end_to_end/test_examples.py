@@ -10,6 +10,7 @@ import pytest
 from samples import CHECKOUT, RELEASED
 
 import clean_anomaly
+from clean_anomaly.config.methods import METHODS
 
 MODULES = [
     ".".join(file.relative_to(CHECKOUT).with_suffix("").parts)
@@ -43,7 +44,8 @@ def test_every_public_name_has_an_example():
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_a_page_s_python_runs(cli, page):
+def test_a_page_s_python_runs(cli, page, monkeypatch):
+    monkeypatch.setitem(METHODS["best"], "trainer", {"max_steps": 30})
     shutil.copy(cli("task=export", "checkpoint=model.ckpt").folder / "model.onnx", ".")
     names = {}
     for block in re.findall(r"```python\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL):

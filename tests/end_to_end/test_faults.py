@@ -46,12 +46,15 @@ def files_in(folder):
 )
 def test_a_full_disk_names_the_file_and_the_run_resumes(cli, tmp_path, size, settings, file):
     data = [*own_videos(tmp_path / "data", [20, 21, 22, 250]), *settings, "dataset.missing=skip"]
+    if file != ".npy":
+        cli(*data, "task=extract", "hydra.run.dir=extracted")
     with room_for(size), pytest.raises(SystemExit) as stop:
         cli(*data)
+    run = next(tmp_path.glob("run?"))
     assert f"{file}: File too large. Make room" in stop.value.code
-    assert not [*(tmp_path / "run0").glob(f"*{file}"), *tmp_path.rglob(".*-*")]  # No half file.
-    cli("resume=run0", bare=True)
-    assert (tmp_path / "run0/scores.csv").read_text() == cli(*data).text("scores.csv")
+    assert not [*run.glob(f"*{file}"), *tmp_path.rglob(".*-*")]  # No half file.
+    cli(f"resume={run.name}", bare=True)
+    assert (run / "scores.csv").read_text() == cli(*data).text("scores.csv")
 
 
 def test_a_read_only_dataset_is_only_read(cli, tmp_path):

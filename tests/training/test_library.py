@@ -33,7 +33,8 @@ def scores(detector):
 
 @pytest.mark.parametrize("method", ["best", "paper"])
 def test_python_gives_the_command_line_s_model(cli, data, method):
-    run = cli(*data, f"method={method}", "validation=0.25", "alarms.false_rate=0.3", "seed=3")
+    typed = [f"method={method}", "validation=0.25", "alarms.false_rate=0.3", "alarms.folds=3"]
+    run = cli(*data, *typed, "seed=3")
     settings = {"method": method, "validation": 0.25, "alarms": {"false_rate": 0.3}, "seed": 3}
     detector = train(
         "videos.csv", trainer={"max_steps": 12, "accelerator": "cpu"}, **FEATURES, **settings
