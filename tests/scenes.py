@@ -19,12 +19,12 @@ def shifted(image, x, y, size):
     return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_CUBIC)
 
 
-def render(frames, things, pan=(0, 0), size=(160, 120), seed=0):
+def render(frames, things, pan=(0, 0), size=(160, 120), seed=0, contrast=1):
     """Yield grey frames of textured squares, each `(side, place(t))`, on a textured ground.
 
     The `pan` moves all of it by so many pixels a frame.
     """
-    ground = texture(size[1] + 200, size[0] + 200, seed)
+    ground = texture(size[1] + 200, size[0] + 200, seed) * contrast
     for t in range(frames):
         image = shifted(ground, pan[0] * t - 100, pan[1] * t - 100, size)
         for number, (side, place) in enumerate(things):

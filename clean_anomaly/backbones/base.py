@@ -73,6 +73,8 @@ class Backbone:
     arguments must be plain values. They are saved with a model, and so is `version`, which you
     raise when your code gives other features.
 
+    If its features are those of regions, it sets `grid` to the first five fields of a `Grid`.
+
     >>> class Brightness(Backbone):
     ...     name = "brightness"
     ...
@@ -87,6 +89,7 @@ class Backbone:
 
     name: ClassVar[str]
     version: ClassVar[int] = 1
+    grid: ClassVar[tuple[int, int, int, int, int] | None] = None
     known: ClassVar[list[type["Backbone"]]] = []
     _given: tuple[tuple[Any, ...], dict[str, Any]]
 

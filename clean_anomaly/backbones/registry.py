@@ -10,6 +10,7 @@ from clean_anomaly.backbones.c3d import C3DBackbone
 from clean_anomaly.backbones.dinov2 import Dinov2Backbone
 from clean_anomaly.backbones.mfcc import MfccBackbone
 from clean_anomaly.backbones.motion import MotionBackbone
+from clean_anomaly.backbones.regions import RegionsBackbone
 from clean_anomaly.backbones.thumbnail import ThumbnailBackbone
 from clean_anomaly.backbones.timm import TimmBackbone
 from clean_anomaly.backbones.transformers import TransformersBackbone
@@ -22,7 +23,7 @@ BUILT_IN: dict[str, Any] = {
     kind.name: kind
     for kind in (
         *(XClipBackbone, Dinov2Backbone, C3DBackbone, TransformersBackbone, TimmBackbone),
-        *(MotionBackbone, MfccBackbone, ThumbnailBackbone),
+        *(RegionsBackbone, MotionBackbone, MfccBackbone, ThumbnailBackbone),
     )
 }
 

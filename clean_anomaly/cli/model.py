@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from clean_anomaly.backbones.registry import plug_in
 from clean_anomaly.cli.job import Job
 from clean_anomaly.config.base import Group
@@ -10,8 +12,10 @@ from clean_anomaly.config.violence import ViolenceSettings
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.inference.detector import Detector
+from clean_anomaly.system.distributed import distributed_env
+from clean_anomaly.system.gpus import default_device
+from clean_anomaly.system.quiet import quiet_lightning
 from clean_anomaly.system.tensor_files import is_violence_model
-from clean_anomaly.training.trainer import resources_for
 
 
 def load_detector(job: Job, resources: Resources | None = None) -> Detector:
@@ -29,9 +33,22 @@ def load_detector(job: Job, resources: Resources | None = None) -> Detector:
         fps=settings.fps or (settings.dataset.fps if settings.task == "evaluate" else None),
         smoothing=settings.smoothing,
         pooled=settings.dataset.pooled,
-        resources=resources or resources_for(job.trainer(), settings),
+        masks=settings.masks,
+        resources=resources or _resources(job),
         **violence_alarms(job) if is_violence else settings.alarms.changes(),
     )
+
+
+def _resources(job: Job) -> Resources:
+    """Ask Lightning for the devices only if there is a choice, since it takes seconds to load."""
+    settings, trainer = job.settings, job.settings.trainer
+    if trainer.accelerator in ("auto", "cpu") and trainer.devices == 1 and not distributed_env():
+        device = default_device() if trainer.accelerator == "auto" else torch.device("cpu")
+        return Resources(Path(settings.cache_dir), settings.extraction, [device])
+    from clean_anomaly.training.trainer import resources_for
+
+    with quiet_lightning():
+        return resources_for(job.trainer(), settings)
 
 
 def violence_alarms(job: Job) -> dict[str, Any]:

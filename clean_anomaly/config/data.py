@@ -141,6 +141,10 @@ class TimmSettings(_PretrainedSettings):
     frames: Annotated[Count, Field(le=16)] = setting(4, "How many of a segment's frames it sees.")
 
 
+class RegionsBackboneSettings(Group):
+    target = "clean_anomaly.backbones.regions.RegionsBackbone"
+
+
 class MotionSettings(Group):
     target = "clean_anomaly.backbones.motion.MotionBackbone"
 
@@ -150,6 +154,7 @@ class MfccSettings(Group):
 
 
 BACKBONES: dict[str, type[Group]] = {
+    "regions": RegionsBackboneSettings,
     "xclip": XClipSettings,
     "dinov2": Dinov2Settings,
     "c3d": C3DSettings,

@@ -43,6 +43,13 @@ class ContextNetworkSettings(Group):
     mixing: Amount = setting(0.4, "How much of another video's mean training adds.")
 
 
+class RegionSettings(Group):
+    memory: Count = setting(2048, "How many normal regions are remembered.")
+    units: Count = setting(16, "The hidden units of the network that sees each region.")
+    hold: Natural = setting(25, "For how many segments a thing that lies still keeps its score.")
+    prior: Amount = setting(1, "The weights' penalty, over the square of the rarer class's videos.")
+
+
 class RTFMNetworkSettings(Group):
     target = "clean_anomaly.detection.rtfm.RTFMNetwork"
     branch: Count | None = setting(
@@ -144,6 +151,7 @@ METHODS: dict[str, dict[str, Any]] = {  # What each changes. docs/methods.md giv
         "network": ContextNetworkSettings().plain(),
         "optimizer": AdamWSettings(weight_decay=0.05, fused=True).plain(),
         "training": {"balanced": True, "warmup_steps": 200, "averaging": 0.99, "smoothing": 3},
+        "trainer": {"max_steps": None},
     },
     "paper": {
         "loss": "full",

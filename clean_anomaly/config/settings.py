@@ -32,9 +32,11 @@ from clean_anomaly.config.methods import (
     LOSSES,
     METHODS,
     ClustererPart,
+    ContextNetworkSettings,
     LossPart,
     NetworkPart,
     OptimizerPart,
+    RegionSettings,
     Scaling,
 )
 from clean_anomaly.config.trainer import TrainerSettings
@@ -43,7 +45,7 @@ from clean_anomaly.errors import InputError
 
 DEFAULT_CHOICES = {
     "dataset": "folder",
-    "backbone": "xclip",
+    "backbone": "regions",
     "method": "best",
     "clusterer": "batched",
 }
@@ -54,6 +56,12 @@ def _not_one(folds: int) -> int:
     if folds == 1:
         raise ValueError("should be 0, or 2 or more")
     return folds
+
+
+def _box(sides: list[float]) -> list[float]:
+    if not (len(sides) == 4 and sides[0] < sides[2] <= 1 and sides[1] < sides[3] <= 1):
+        raise ValueError("should be boxes [left,top,right,bottom], in shares from 0 to 1")
+    return sides
 
 
 class AlarmSettings(Group):
@@ -120,6 +128,9 @@ class Settings(Group):
         None,
         "The frame rate of feature files and frames. null is the dataset's, the model's or 25.",
     )
+    masks: list[Annotated[list[Amount], AfterValidator(_box)]] | None = setting(
+        None, "Areas to ignore, each [left,top,right,bottom] in shares of the picture from 0 to 1."
+    )
     false_alarms: Location | list[Location] | None = setting(
         None, "The marks that a report saved, or a list of such files, to train on as normal."
     )
@@ -133,6 +144,7 @@ class Settings(Group):
     )
     extraction: ExtractionSettings = setting(ExtractionSettings, "How features are extracted.")
     network: NetworkPart = setting(None, "The method's network.")
+    regions: RegionSettings = setting(RegionSettings, "The network of method=best on regions.")
     loss: LossPart = setting(None, "The method's loss.")
     clusterer: ClustererPart = setting(None, "What splits each video's segments in two.")
     optimizer: OptimizerPart = setting(
@@ -144,6 +156,11 @@ class Settings(Group):
     )
     alarms: AlarmSettings = setting(AlarmSettings, "How scores become events. A model keeps these.")
     violence: ViolenceSettings = setting(ViolenceSettings, "The violence detector.")
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether the method can remember what is normal, and so needs no anomalous video."""
+        return isinstance(self.network, ContextNetworkSettings)
 
     @staticmethod
     def of(settings: "Settings | None" = None, **options: Any) -> "Settings":

@@ -8,7 +8,9 @@ VALIDATION_STEPS = 100
 
 
 class TrainerSettings(Group):
-    max_steps: Count | None = setting(1500, "How many steps to train for.")
+    max_steps: Count | None = setting(
+        1500, "How many steps to train for. null is the network's own: 300 on regions, else 1,500."
+    )
     max_epochs: Count | None = setting(
         None, "Train for this many passes over the videos, in place of the method's max_steps."
     )

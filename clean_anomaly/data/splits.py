@@ -87,13 +87,18 @@ def videos_to_test(dataset: VideoDataset) -> list[Video]:
     return videos
 
 
-def check_both_classes(
-    videos: Sequence[Video], source: Path, report: ProblemHandler = refuse
+def check_classes(
+    videos: Sequence[Video], source: Path, needs_anomalies: bool, report: ProblemHandler = refuse
 ) -> None:
-    """Reject a training set without normal videos or without anomalous ones."""
+    """Reject a training set without normal videos, or without anomalous ones if they are needed."""
     labels = {video.anomalous for video in videos if video.split == "train"}
-    if absent := [kind for kind in ("normal", "anomalous") if (kind == "anomalous") not in labels]:
+    if False not in labels:
         report(
-            [f"{source} has no {' and no '.join(absent)} training video."],
-            "Training needs both classes: add videos, or check the labels and the split.",
+            [f"{source} has no normal training video."],
+            "Add some, or check the labels and the split.",
+        )
+    elif needs_anomalies and True not in labels:
+        report(
+            [f"{source} has no anomalous training video."],
+            "Add some, or use method=best, which needs none.",
         )

@@ -113,9 +113,7 @@ class TwoClusteringsLoss(Loss):
         warmup: float = 1.0,
     ) -> dict[str, Tensor]:
         videos = len(anomalous)
-        lengths = sum_by(torch.ones_like(logits), video, videos)
-        counts = (self.top_share * lengths).ceil()
-        top = sum_by(logits * highest(logits, video, counts), video, videos) / counts
+        top = top_mean(logits, video, videos, self.top_share)
         labels = self._votes(logits, hidden, video, videos, clusterer) * anomalous[video]
         errors = mean_by(cross_entropy(logits, labels, reduction="none"), video, videos)
         regression = (
@@ -132,14 +130,20 @@ class TwoClusteringsLoss(Loss):
     ) -> Tensor:
         points = {"activations": hidden.detach().float(), "scores": logits.detach()[:, None]}
         votes = [
-            _higher_cluster(neighbour_mean(points[n], video, 1), logits, video, videos, clusterer)
+            higher_cluster(neighbour_mean(points[n], video, 1), logits, video, videos, clusterer)
             for n in self.clusterings
         ]
         return torch.stack(votes).float().mean(dim=0)
 
 
+def top_mean(logits: Tensor, video: Tensor, videos: int, share: float) -> Tensor:
+    """Average the highest `share` of each video's logits."""
+    counts = (share * sum_by(torch.ones_like(logits), video, videos)).ceil()
+    return sum_by(logits * highest(logits, video, counts), video, videos) / counts
+
+
 @torch.no_grad()
-def _higher_cluster(
+def higher_cluster(
     points: Tensor, logits: Tensor, video: Tensor, videos: int, clusterer: Clusterer
 ) -> Tensor:
     """Mark each video's cluster with the higher mean logit, or all if there is only one."""

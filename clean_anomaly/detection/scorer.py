@@ -1,5 +1,6 @@
 """What every method's network is: a scaler, and a way from scaled rows to a logit a segment."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from clean_anomaly.config.methods import Scaling
 from clean_anomaly.detection.scaling import Scaler
+from clean_anomaly.features.files import Features
 
 
 class Scorer(nn.Module):
@@ -30,11 +32,17 @@ class Scorer(nn.Module):
             for the later ones.
         history: How many earlier segments a score depends on, apart from the video's `summary`.
             If it is known, a long video is scored in chunks.
+        grid: The rows and columns of its regions, if its activations are their logits.
+        smooths: Whether it averages its logits over time, in place of `training.smoothing`.
+        steps: How long it trains, unless `trainer.max_steps` says.
     """
 
     known: ClassVar[dict[tuple[str, str], type["Scorer"]]] = {}  # By module and name.
     reach = 0
     history: int | None = None
+    grid: tuple[int, ...] | None = None
+    smooths = False
+    steps = 1500
 
     def __init_subclass__(cls) -> None:
         Scorer.known[cls.__module__, cls.__name__] = cls
@@ -48,7 +56,22 @@ class Scorer(nn.Module):
         """Score one video's (segments, width) features."""
         length = features.shape[0]  # In an export, len() would fix it.
         video = torch.zeros(length, dtype=torch.long, device=features.device)
-        return self.from_scaled(self.scaler(features), video, [length])
+        return self.from_scaled(self.scale(features), video, [length])
+
+    def fit_scaling(
+        self, videos: Sequence[Features], anomalous: Sequence[bool], rarer: int
+    ) -> None:
+        """Fit what `scale` needs to the training videos, of which the rarer class has `rarer`."""
+        self.scaler.fit(torch.from_numpy(own.read()) for own in videos)
+
+    def scale(self, features: Tensor, video: int | None = None) -> Tensor:
+        """Prepare each row by itself. In training, `video` is its place among those fitted to."""
+        rows: Tensor = self.scaler(features)
+        return rows
+
+    def penalty(self) -> Tensor | None:
+        """Give what training adds to the loss, to hold the weights back."""
+        return None
 
     def from_scaled(self, rows: Tensor, video: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
         """Give (segments,) logits, and the (segments, any width) activations that a loss may use.

@@ -8,8 +8,7 @@ the counts stays wide there.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import betaincinv, gammaincinv, ndtri
+import scipy  # Its parts load when they are first used, which predicting never does.
 
 from clean_anomaly.evaluation.bootstrap import bootstrap
 from clean_anomaly.evaluation.events import measure_events
@@ -68,8 +67,8 @@ def share_interval(share: float, count: int) -> Interval:
     [0.025, 1.0]
     """
     hits, misses = min(share, 1) * count, max(1 - share, 0) * count
-    low = float(betaincinv(hits, misses + 1, _TAIL)) if hits else 0.0
-    high = float(betaincinv(hits + 1, misses, 1 - _TAIL)) if misses else 1.0
+    low = float(scipy.special.betaincinv(hits, misses + 1, _TAIL)) if hits else 0.0
+    high = float(scipy.special.betaincinv(hits + 1, misses, 1 - _TAIL)) if misses else 1.0
     return low, high
 
 
@@ -79,8 +78,8 @@ def rate_interval(events: float, hours: float) -> Interval:
     >>> [round(end) for end in rate_interval(0, hours=19 / 3600)]
     [0, 699]
     """
-    low = float(gammaincinv(events, _TAIL)) if events else 0.0
-    return low / hours, float(gammaincinv(events + 1, 1 - _TAIL)) / hours
+    low = float(scipy.special.gammaincinv(events, _TAIL)) if events else 0.0
+    return low / hours, float(scipy.special.gammaincinv(events + 1, 1 - _TAIL)) / hours
 
 
 def auc_interval(auc: float, positives: int, negatives: int) -> Interval:
@@ -93,11 +92,11 @@ def auc_interval(auc: float, positives: int, negatives: int) -> Interval:
     def excess(area: float) -> float:
         shared = ((positives + negatives) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
         variance = area * (1 - area) * (1 + shared) / (positives * negatives)
-        return float((auc - area) ** 2 - ndtri(_TAIL) ** 2 * variance)
+        return float((auc - area) ** 2 - scipy.special.ndtri(_TAIL) ** 2 * variance)
 
     margin = 1e-9  # An area of 0 or 1 is a root itself.
-    low = brentq(excess, 0, min(auc, 1 - margin)) if auc > margin else 0.0
-    high = brentq(excess, max(auc, margin), 1) if auc < 1 - margin else 1.0
+    low = scipy.optimize.brentq(excess, 0, min(auc, 1 - margin)) if auc > margin else 0.0
+    high = scipy.optimize.brentq(excess, max(auc, margin), 1) if auc < 1 - margin else 1.0
     return float(low), float(high)
 
 

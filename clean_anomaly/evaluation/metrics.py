@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torchmetrics.functional.classification import (
-    binary_auroc,
-    binary_average_precision,
-    binary_precision_recall_curve,
-    binary_roc,
-    binary_specificity,
-)
 
 from clean_anomaly.data.video import HasFrameCount
 from clean_anomaly.evaluation.events import measure_events
@@ -61,10 +56,10 @@ def measure_ranking(videos: Sequence[ScoredVideo], labelled: Sequence[ScoredVide
     ranks, truth = _by_frame(labelled)
     inside = np.repeat([v.video.anomalous for v in labelled], [v.frames for v in labelled]) > 0
     return {
-        "frame_auc": _area(binary_auroc, ranks, truth),
-        "frame_ap": _area(binary_average_precision, ranks, truth),
-        "anomalous_auc": _area(binary_auroc, ranks[inside], truth[inside]),
-        "video_auc": _area(binary_auroc, *_by_video(videos)),
+        "frame_auc": _area(_torchmetrics().binary_auroc, ranks, truth),
+        "frame_ap": _area(_torchmetrics().binary_average_precision, ranks, truth),
+        "anomalous_auc": _area(_torchmetrics().binary_auroc, ranks[inside], truth[inside]),
+        "video_auc": _area(_torchmetrics().binary_auroc, *_by_video(videos)),
     }
 
 
@@ -96,8 +91,8 @@ def ranking_curves(
     if truth.all() or not truth.any():
         return {}
     pair = torch.from_numpy(ranks), torch.from_numpy(truth).long()
-    false, true, _ = binary_roc(*pair)
-    precision, recall, _ = binary_precision_recall_curve(*pair)
+    false, true, _ = _torchmetrics().binary_roc(*pair)
+    precision, recall, _ = _torchmetrics().binary_precision_recall_curve(*pair)
     return {
         "roc": {"false_positive_rate": false.numpy(), "true_positive_rate": true.numpy()},
         "pr": {"recall": recall.numpy(), "precision": precision.numpy()},
@@ -106,7 +101,7 @@ def ranking_curves(
 
 def average_precision(scores: np.ndarray, labels: np.ndarray) -> float | None:
     """Give the step-wise area under the PR curve, or `None` without both classes."""
-    return _area(binary_average_precision, _ranks(scores), labels)
+    return _area(_torchmetrics().binary_average_precision, _ranks(scores), labels)
 
 
 def frame_truth(item: HasFrameCount) -> np.ndarray:
@@ -150,4 +145,9 @@ def _area(
 
 def _false_alarm_rate(normal_scores: np.ndarray) -> float:
     alarms = torch.from_numpy(normal_scores > ALARM_THRESHOLD).long()
-    return 1 - float(binary_specificity(alarms, torch.zeros_like(alarms)))
+    return 1 - float(_torchmetrics().binary_specificity(alarms, torch.zeros_like(alarms)))
+
+
+def _torchmetrics() -> ModuleType:
+    """Import it late: it takes over a second, and predicting needs none of it."""
+    return import_module("torchmetrics.functional.classification")

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from clean_anomaly.events.boxes import Box
+
 Kind = Literal["anomaly", "camera_fault"]
 
 
@@ -13,6 +15,7 @@ class Event(NamedTuple):
     end_s: float
     peak_score: float
     kind: Kind = "anomaly"
+    box: Box | None = None  # Where it is at its peak, for a model of regions.
 
 
 class Notice(NamedTuple):
@@ -60,7 +63,9 @@ class EventTracker:
         self._open: Notice | None = None
         self._started, self._segments = False, first
 
-    def add(self, start_s: float, end_s: float, score: float, segments: int = 1) -> list[Notice]:
+    def add(
+        self, start_s: float, end_s: float, score: float, segments: int = 1, box: Box | None = None
+    ) -> list[Notice]:
         """Take the next segment, or several with their highest score. Give what has happened."""
         first, before = self._segments, self._open
         self._segments += segments
@@ -68,9 +73,10 @@ class EventTracker:
             is_over = before and end_s - before.event.end_s >= self._rule.gap_s
             return self.finish() if is_over else []
         if before:
+            box = box if score > before.event.peak_score else before.event.box
             start_s, score = before.event.start_s, max(score, before.event.peak_score)
             first = before.span[0]
-        event = Event(start_s, end_s, score, self._kind)
+        event = Event(start_s, end_s, score, self._kind, box)
         self._open = Notice("start", event, (first, self._segments))
         if self._started or end_s == start_s or end_s - start_s < self._rule.shortest_s:
             return []

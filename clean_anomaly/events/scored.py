@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from clean_anomaly.data.video import Video
+from clean_anomaly.events.boxes import hot_box
 from clean_anomaly.events.rule import Event, EventRule, Notice
 from clean_anomaly.media.blind import Sight
 from clean_anomaly.media.frames import Gap
@@ -20,8 +21,7 @@ class ScoredVideo:
         logits: The scores before the sigmoid, if they are known. Metrics rank by these, because
             large ones all round to a score of 1.
         runs: A violence model's (5, shots) scores. The last row is `scores`.
-        heatmaps: (segments, rows, columns) scores. `None` for a model without regions, which all
-            the present ones are.
+        heatmaps: (segments, rows, columns) scores. `None` for a model without regions.
         is_new_scene: Whether it shows a scene unlike any that the model was trained on.
         is_out_of_fold: Whether it is a training video, scored by a model that had not seen it.
 
@@ -29,7 +29,7 @@ class ScoredVideo:
     >>> scores, edges = np.array([0.1, 0.9, 0.8]), np.array([0, 16, 32, 48])
     >>> video = Video("gate", Path("gate.mp4"), anomalous=False)
     >>> ScoredVideo(video, scores, Timeline(edges, edges / 16), EventRule(0.5)).events
-    [Event(start_s=1.0, end_s=3.0, peak_score=0.9, kind='anomaly')]
+    [Event(start_s=1.0, end_s=3.0, peak_score=0.9, kind='anomaly', box=None)]
     """
 
     video: Video
@@ -62,17 +62,26 @@ class ScoredVideo:
     @cached_property
     def notices(self) -> list[Notice]:
         """Give the end of each anomaly and each camera fault, in the order of time."""
-        timeline, found = self.timeline, []
+        timeline, found = self.timeline, list[Notice]()
         starts, ends = timeline.seconds, timeline.ends
         # A video that is shorter than the shortest event may be one as a whole.
         rule = replace(self.rule, shortest_s=min(self.rule.shortest_s, ends[-1] - starts[0]))
         for first, last in timeline.seen_runs():
             seconds = np.append(starts[first:last], ends[last - 1])
-            found += rule.find(self.scores[first:last], seconds, first)
+            found += map(self._with_box, rule.find(self.scores[first:last], seconds, first))
         for first, last in timeline.runs(Sight.BLANK, Sight.FROZEN):
             fault = Event(float(starts[first]), float(ends[last - 1]), 0.0, "camera_fault")
             found.append(Notice("end", fault, (first, last)))
         return sorted(found, key=lambda notice: notice.span)
+
+    def peak_of(self, first: int, last: int) -> int:
+        return first + int(self.scores[first:last].argmax())
+
+    def _with_box(self, notice: Notice) -> Notice:
+        if self.heatmaps is None:
+            return notice
+        box = hot_box(self.heatmaps[self.peak_of(*notice.span)])
+        return notice._replace(event=notice.event._replace(box=box))
 
     @property
     def events(self) -> list[Event]:

@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from clean_anomaly.backbones.base import BackboneSpec
+from clean_anomaly.features.files import READING_HEADER
 from clean_anomaly.features.segments import segment_count
 from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.system.atomic import remove_leftovers
@@ -50,12 +51,17 @@ class CacheEntry:
         timeline = self.timeline()
         return int(timeline.edges[-1] if timeline else self._count_file.read_text())
 
+    @property
+    def has_timeline(self) -> bool:
+        return self._timeline_file.exists()
+
     def timeline(self) -> Timeline | None:
-        return Timeline.load(self._timeline_file) if self._timeline_file.exists() else None
+        with READING_HEADER:
+            return Timeline.load(self._timeline_file) if self.has_timeline else None
 
     def is_complete(self) -> bool:
         """Read the entry from end to end, and tell whether it is there and undamaged."""
-        if self._timeline_file.exists():
+        if self.has_timeline:
             return is_intact(self.file) and is_intact(self._timeline_file)
         if not checksum_file(self.file).exists():
             return self._add_checksums()
@@ -104,7 +110,8 @@ class CacheEntry:
         still or silent stretch gives them too. Only a video with no sound at all is spared that.
         """
         try:
-            rows = np.lib.format.open_memmap(self.file, "r")
+            with READING_HEADER:
+                rows = np.lib.format.open_memmap(self.file, "r")
             if len(rows) != segment_count(self.frames) or not np.isfinite(rows).all():
                 return False
         except (FileNotFoundError, ValueError, TokenError, SyntaxError):

@@ -56,10 +56,11 @@ class _Job:
 
     def missing(self) -> list[int]:
         """Give the entries to make. Those of release 0.1.0 were not cut at a video's gaps."""
-        timelines = {n: e.timeline() for n, e in enumerate(self.entries) if e.is_complete()}
-        has_gaps = any(timeline and timeline.gaps for timeline in timelines.values())
-        usable = [n for n, timeline in timelines.items() if timeline or not has_gaps]
-        return [number for number in range(len(self.entries)) if number not in usable]
+        usable = [entry for entry in self.entries if entry.is_complete()]
+        timed = [entry for entry in usable if entry.has_timeline]
+        if timed and timed != usable and (timeline := timed[0].timeline()) and timeline.gaps:
+            usable = timed
+        return [number for number, entry in enumerate(self.entries) if entry not in usable]
 
 
 class Extractor:

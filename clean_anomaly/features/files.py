@@ -1,5 +1,6 @@
 """A video's features on disk. Files are mapped or streamed when they are read, and never held."""
 
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from clean_anomaly.system.checksums import atomic_write_with_checksum, is_intact
 from clean_anomaly.system.limits import check_feature_size
 
 MAX_CROPS = 10
+READING_HEADER = threading.Lock()
+"""NumPy parses a file's header with `ast`, which in Python 3.11 can fail in two threads at once."""
 _VALUES_AT_ONCE = 1 << 19
 
 
@@ -124,7 +127,8 @@ def open_array(sources: Sequence[Path], cache_dir: Path) -> FeatureArray:
 
 def _map(file: Path) -> np.memmap:
     """Map a file as (rows, crops, width)."""
-    array = np.lib.format.open_memmap(file, mode="r")
+    with READING_HEADER:
+        array = np.lib.format.open_memmap(file, mode="r")
     missing_axes = {1: (0, 1), 2: (1,)}.get(array.ndim, ())
     return cast(np.memmap, np.expand_dims(array, missing_axes))
 

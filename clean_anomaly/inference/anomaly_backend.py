@@ -42,7 +42,7 @@ from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.inference.backend import Outcome, Spread, as_frames, in_this_process
 from clean_anomaly.inference.held_out import HeldOutRun, calibrated
 from clean_anomaly.inference.model_file import ModelInfo, save_model
-from clean_anomaly.inference.scoring import raw_logits
+from clean_anomaly.inference.scoring import Output, network_output
 from clean_anomaly.media.clips import SEGMENT_FRAMES, timed_frames
 from clean_anomaly.media.timeline import Timeline, TimelineBuilder
 from clean_anomaly.system.progress import progress
@@ -160,21 +160,19 @@ class AnomalyBackend:
     ) -> Outcome[ScoredVideo]:
         videos = with_timelines(videos, self.info.fps, self.resources)
         scored, problems = [], []
-        for item, raw in zip(videos, spread(self.raw_logits, videos, "Scoring"), strict=True):
-            if not np.isfinite(raw).all():
+        for item, output in zip(videos, spread(self.output, videos, "Scoring"), strict=True):
+            if not np.isfinite(output.logits).all():
                 problems.append(not_numbers(item))
             else:
-                scored.append(self._scored(item, raw))
+                scored.append(self._scored(item, output))
         return scored, problems
 
-    def raw_logits(self, item: SegmentedVideo) -> np.ndarray:
-        if not isinstance(item, _OutOfFold):
-            return raw_logits(self.network, self._with_sound(item).features, item.scored_runs())
-        runs = self._held_out(item)
-        raw = np.zeros((runs[0].crops, item.features.rows))
-        for run in runs:
-            raw[:, run.first : run.first + run.logits.shape[1]] = run.logits
-        return raw
+    def output(self, item: SegmentedVideo) -> Output:
+        """For a video that is tested out of fold, only the heat maps come from this network."""
+        output = network_output(self.network, self._with_sound(item).features, item.scored_runs())
+        for run in self._held_out(item) if isinstance(item, _OutOfFold) else ():
+            output.logits[:, run.first : run.first + run.logits.shape[1]] = run.logits
+        return output
 
     def score_array(self, array: np.ndarray, fps: float | None, frames: int | None) -> ScoredVideo:
         if (images := as_frames(array)) is None:
@@ -184,10 +182,10 @@ class AnomalyBackend:
             item = SegmentedVideo(_IN_MEMORY, features, edges, timeline)
         else:
             item = self.open_array(images, fps)
-        raw = raw_logits(self.network, item.features, item.scored_runs())
-        if not np.isfinite(raw).all():
+        output = network_output(self.network, item.features, item.scored_runs())
+        if not np.isfinite(output.logits).all():
             raise InputError("The features have NaN, infinite or too large values.")
-        return self._scored(item, raw)
+        return self._scored(item, output)
 
     def open_array(self, images: np.ndarray, fps: float | None) -> SegmentedVideo:
         """Extract the features of (frames, height, width, 3) RGB bytes."""
@@ -202,10 +200,10 @@ class AnomalyBackend:
     def save(self, path: Path) -> None:
         save_model(path, self.network, self.info)
 
-    def _scored(self, item: SegmentedVideo, raw: np.ndarray) -> ScoredVideo:
+    def _scored(self, item: SegmentedVideo, output: Output) -> ScoredVideo:
         assert item.timeline
         info, alarms = self.info, self.alarms
-        scores, logits = info.scale.apply(raw, item.scored_runs())
+        scores, logits = info.scale.apply(output.logits, item.scored_runs())
         if is_out_of_fold := isinstance(item, _OutOfFold):  # It must not set its own threshold.
             fold = self._held_out(item)[0].fold
             others = [run for run in info.held_out if run.fold != fold]
@@ -216,6 +214,7 @@ class AnomalyBackend:
             item.timeline,
             alarms.rule,
             logits,
+            heatmaps=output.heatmaps,
             is_new_scene=is_new_scene(item.thumbnails, info.scenes),
             is_out_of_fold=is_out_of_fold,
         )

@@ -25,6 +25,7 @@ from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.scenes import NEW_SCENE
 from clean_anomaly.inference.anomaly_backend import AnomalyBackend
 from clean_anomaly.inference.backend import Backend, as_frames
+from clean_anomaly.inference.masks import NEEDS_REGIONS, set_masks
 from clean_anomaly.inference.model_file import ModelInfo, load_model
 from clean_anomaly.inference.testing import measure_test, open_new_test, score_test
 from clean_anomaly.media.frames import damage_text
@@ -63,6 +64,7 @@ class Detector:
         fps: float | None = None,
         smoothing: int | None = None,
         pooled: bool | None = None,
+        masks: Sequence[Sequence[float]] | None = None,
         resources: Resources | None = None,
         **alarms: float | None,
     ) -> Self:
@@ -76,10 +78,11 @@ class Detector:
             fps: For feature files and frames. By default that of the training.
             smoothing: Over how many segments scores are averaged, to change it.
             pooled: Whether a feature file's rows are equal shares of its video, if you know.
+            masks: Areas to ignore, each (left, top, right, bottom) from 0 to 1, to change them.
             resources: In place of `device` and `cache_dir`, to set extraction up fully.
             alarms: Any of `false_rate`, `threshold`, `gap_s` and `shortest_s`, to change them.
         """
-        with checking(given := {"fps": fps, "smoothing": smoothing}):
+        with checking(given := {"fps": fps, "smoothing": smoothing, "masks": masks}):
             Settings.model_validate(given)
         if not resources:
             devices = [torch.device(device) if device else default_device()]
@@ -87,9 +90,13 @@ class Detector:
         if is_violence_model(path := Path(checkpoint).expanduser()):
             from clean_anomaly.inference.violence_backend import ViolenceBackend  # An extra.
 
+            if masks:
+                raise InputError(NEEDS_REGIONS)
             return cls(ViolenceBackend.load(path, resources, alarms))
         network, info = load_model(path)
         info = replace(info.changed(smoothing, **alarms), fps=float(fps or info.fps))
+        if masks is not None:
+            set_masks(network, masks)
         network.to(resources.devices[0])
         return cls(AnomalyBackend(network, info, resources, weights or {}, backbones, pooled))
 

@@ -13,7 +13,7 @@ from torch.nn.functional import avg_pool1d
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.files import Features
-from clean_anomaly.inference.scoring import ScoreScale, compressed, raw_logits
+from clean_anomaly.inference.scoring import ScoreScale, compressed, network_output
 from clean_anomaly.system.atomic import atomic_write
 
 try:
@@ -34,12 +34,17 @@ class _Whole(nn.Module):
         super().__init__()
         self.network, self.scale = network, scale
 
-    def forward(self, features: Tensor) -> Tensor:
-        logits, window = self.network(features)[0], self.scale.smoothing
+    def forward(self, features: Tensor) -> tuple[Tensor, ...]:
+        (logits, hidden), window, grid = (
+            self.network(features),
+            self.scale.smoothing,
+            self.network.grid,
+        )
         # ONNX Runtime's own sigmoid is exact only away from 0 and 1.
         sides = 1 / (1 + torch.stack([-logits, logits]).clamp(-80, 80).exp())
         high, low = avg_pool1d(sides[None], window, 1, window // 2, count_include_pad=False)[0]
-        return compressed(high.log() - low.log()) if self.scale.compress else high
+        scores = compressed(high.log() - low.log()) if self.scale.compress else high
+        return (scores, torch.unflatten(compressed(hidden), 1, grid)) if grid else (scores,)
 
 
 def export_onnx(path: Path, network: Scorer, scale: ScoreScale, notes: Mapping[str, str]) -> float:
@@ -54,7 +59,7 @@ def export_onnx(path: Path, network: Scorer, scale: ScoreScale, notes: Mapping[s
                 _Whole(network, scale).eval(),
                 (torch.from_numpy(_likely_rows(network, 37)),),
                 input_names=["features"],
-                output_names=["scores"],
+                output_names=["scores", "heatmaps"][: 2 if network.grid else 1],
                 dynamic_shapes=[{0: torch.export.Dim("segments")}],
                 opset_version=18,
                 verbose=False,
@@ -75,7 +80,7 @@ def export_onnx(path: Path, network: Scorer, scale: ScoreScale, notes: Mapping[s
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     for length in _CHECKED_LENGTHS:
         rows = _likely_rows(network, length)
-        expected = scale.apply(raw_logits(network, Features.of(rows[None]))).scores
+        expected = scale.apply(network_output(network, Features.of(rows[None])).logits).scores
         difference = np.abs(session.run(None, {"features": rows})[0] - expected).max()
         if not difference <= TOLERANCE:
             raise InputError(f"{refusal}: for {length} segments, scores differ by {difference:g}.")

@@ -9,6 +9,7 @@ import torch
 from clean_anomaly.backbones.base import BackboneSpec
 from clean_anomaly.detection.best import ContextNetwork
 from clean_anomaly.detection.network import FCNetwork
+from clean_anomaly.detection.regions import RegionNetwork
 from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
@@ -19,7 +20,7 @@ from clean_anomaly.system.atomic import atomic_write
 from clean_anomaly.system.tensor_files import TENSOR_FILE_ERRORS, load_tensors
 
 FORMAT_VERSION = 2
-BUILT_IN = (FCNetwork, ContextNetwork, RTFMNetwork)
+BUILT_IN = (FCNetwork, ContextNetwork, RTFMNetwork, RegionNetwork)
 """Imported here, so that a model file can always name them."""
 _METHODS_OF_VERSION_1 = ("best", "paper", "sultani", "rtfm")
 

@@ -74,20 +74,29 @@ def compressed(logits: Tensor) -> Tensor:
     return 0.5 + 0.5 * logits / (2 + logits.abs())
 
 
-def raw_logits(
+class Output(NamedTuple):
+    """A network's (crops, segments) logits, and any (segments, rows, columns) scores."""
+
+    logits: np.ndarray
+    heatmaps: np.ndarray | None
+
+
+def network_output(
     network: Scorer, features: Features, runs: Sequence[Run] | None = None
-) -> np.ndarray:
-    """Give (crops, segments) logits. Each run is scored by itself."""
-    crops = torch.zeros(features.crops, features.rows, dtype=torch.float64)
+) -> Output:
+    """Score each run by itself."""
+    logits = torch.zeros(features.crops, features.rows, dtype=torch.float64)
+    heatmaps = torch.zeros(features.rows, *network.grid) if network.grid else None
     for (first, last), crop in product(
-        [(0, features.rows)] if runs is None else runs, range(len(crops))
+        [(0, features.rows)] if runs is None else runs, range(len(logits))
     ):
-        done = first
         # Keeping each chunk's own small tensor would stop the allocator from reusing its memory.
-        for logits, _ in run_network(network, features.cut(first, last), crop):
-            crops[crop, done : done + len(logits)] = logits
-            done += len(logits)
-    return crops.numpy()
+        for own, hidden in run_network(network, features.cut(first, last), crop):
+            place, first = slice(first, first + len(own)), first + len(own)
+            logits[crop, place] = own
+            if heatmaps is not None:
+                heatmaps[place] += compressed(hidden.cpu()).view_as(heatmaps[place]) / len(logits)
+    return Output(logits.numpy(), None if heatmaps is None else heatmaps.numpy())
 
 
 @torch.no_grad()
@@ -110,14 +119,14 @@ def run_network(network: Scorer, features: Features, crop: int) -> Iterator[tupl
     starts, whole = range(0, rows, CHUNK_ROWS), dict[str, Tensor]()
     for start in starts:
         with exactly():
-            part = network.summary(chunk := network.scaler(read(start, start + CHUNK_ROWS)))
+            part = network.summary(chunk := network.scale(read(start, start + CHUNK_ROWS)))
         if part is None:
             break
         whole["summary"] = whole.get("summary", 0) + part * (len(chunk) / rows)
     for start in starts:
         before = min(start, history)
         with exactly():
-            chunk = network.scaler(read(start - before, start + CHUNK_ROWS + network.reach))
+            chunk = network.scale(read(start - before, start + CHUNK_ROWS + network.reach))
             video = torch.zeros(len(chunk), dtype=torch.long, device=device)
             logits, hidden = network.from_scaled(chunk, video, [len(chunk)], **whole)
         own = slice(before, before + CHUNK_ROWS)

@@ -97,6 +97,8 @@ class VideoReader:
         with open_container(self.path) as container:
             stream = video_stream(container, self.path)
             stream.codec_context.thread_count = self.threads
+            if info.regular and not info.damage:  # These threads would report damage late.
+                stream.thread_type = "AUTO"
             clock = FrameClock(1 / float(stream.guessed_rate or DEFAULT_FPS))
             clock.holes_are_lost = bool(info.damage) and not info.is_cut
             for picture in _pictures(container, stream, clock):

@@ -11,6 +11,7 @@ Size = tuple[int, int]
 """Width and height."""
 
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12"}
+_LARGEST_GREY = 192
 _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 
 
@@ -31,6 +32,7 @@ class Frame:
     size: Size | None = None
     received: float = 0
     _greys: dict[Size, np.ndarray] = field(default_factory=dict, repr=False)
+    _halved: np.ndarray | None = field(default=None, repr=False)
 
     def rgb(self) -> np.ndarray:
         """Give upright (height, width, 3) bytes."""
@@ -41,6 +43,8 @@ class Frame:
         """Give upright grey bytes of this size, each the mean of the pixels that it covers."""
         if size not in self._greys:
             luma, turns, is_full_range = self._luma()
+            if not isinstance(self.picture, np.ndarray) and max(size) <= _LARGEST_GREY:
+                luma = self._halved = _halved(luma if self._halved is None else self._halved)
             small = cv2.resize(luma, size[:: -1 if turns % 2 else 1], interpolation=cv2.INTER_AREA)
             if not is_full_range:  # Video's black is 16, and its white 235.
                 small = cv2.addWeighted(small, 255 / 219, small, 0, -16 * 255 / 219)
@@ -59,6 +63,13 @@ class Frame:
         rows = np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         is_full_range = picture.color_range == _FULL_RANGE or "yuvj" in picture.format.name
         return rows[: picture.height, : picture.width], round(picture.rotation / 90), is_full_range
+
+
+def _halved(luma: np.ndarray) -> np.ndarray:
+    """Halving is many times quicker than any other shrinking, and serves every small size."""
+    while min(luma.shape) >= 1.5 * _LARGEST_GREY and not any(side % 2 for side in luma.shape):
+        luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return luma
 
 
 def to_rgb(frame: av.VideoFrame, size: Size | None = None) -> np.ndarray:

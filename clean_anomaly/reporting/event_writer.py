@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
-from clean_anomaly.events.rule import Event, Notice
+from clean_anomaly.events.rule import Notice
 from clean_anomaly.media.clips import Span
-from clean_anomaly.reporting.files import event_row
+from clean_anomaly.reporting.files import EVENT_COLUMNS, event_row
 from clean_anomaly.reporting.spreadsheet import as_text, growing_csv
 from clean_anomaly.streaming.background import BackgroundStream
 
@@ -16,7 +16,7 @@ class EventWriter:
     def __init__(self, name: str, folder: Path, output: BackgroundStream, stack: ExitStack) -> None:
         self._name, self._output = name, output
         scores = growing_csv(folder / "scores.csv", "video", "start_frame", "end_frame", "score")
-        events = growing_csv(folder / "events.csv", "video", *Event._fields)
+        events = growing_csv(folder / "events.csv", *EVENT_COLUMNS)
         self._write_score, self._write_event = map(stack.enter_context, (scores, events))
 
     def on_score(self, span: Span, score: float) -> None:
@@ -33,6 +33,7 @@ class EventWriter:
             "end_s": round(event.end_s, 3) if kind == "end" else None,
             "peak_score": event.peak_score,
             "kind": event.kind,
+            "box": event.box,
         }
         self._output.write(f"{json.dumps(line)}\n")
 

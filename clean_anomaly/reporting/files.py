@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from clean_anomaly.evaluation.metrics import BY_CLASS
+from clean_anomaly.events.boxes import Box
 from clean_anomaly.events.rule import Event
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.reporting.spreadsheet import as_text, csv_rows
 from clean_anomaly.system.atomic import atomic_write
+
+EVENT_COLUMNS = ("video", *Event._fields[:-1], *(f"box_{side}" for side in Box._fields))
 
 
 def write_metrics(path: Path, metrics: Mapping[str, float | None]) -> None:
@@ -36,7 +39,7 @@ def write_spans(
 def write_scored(folder: Path, videos: Sequence[ScoredVideo]) -> None:
     """Write `scores.csv` and `events.csv`."""
     write_spans(folder / "scores.csv", "score", [(v.video.name, v.edges, v.scores) for v in videos])
-    with csv_rows(folder / "events.csv", "video", *Event._fields) as write:
+    with csv_rows(folder / "events.csv", *EVENT_COLUMNS) as write:
         for item in videos:
             for event in item.events:
                 write(event_row(item.video.name, event))
@@ -49,7 +52,8 @@ def write_classes(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def event_row(name: str, event: Event) -> list[object]:
-    return [as_text(name), round(event.start_s, 3), round(event.end_s, 3), *event[2:]]
+    times, box = (round(event.start_s, 3), round(event.end_s, 3)), event.box or [None] * 4
+    return [as_text(name), *times, event.peak_score, event.kind, *box]
 
 
 def write_feature_index(

@@ -26,7 +26,7 @@ def peak_thumbnails(
     wanted = []
     for item in (item for item in videos if is_video(item.video.path)):
         spans = [notice.span for notice in item.notices]
-        peaks = [a + int(item.scores[a:b].argmax()) for a, b in spans or [(0, len(item.scores))]]
+        peaks = [item.peak_of(*span) for span in spans or [(0, len(item.scores))]]
         for place, peak in enumerate(sorted(peaks, key=item.scores.__getitem__, reverse=True)):
             wanted.append(((not spans, place, -item.scores[peak]), item, peak))
 

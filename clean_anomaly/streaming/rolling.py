@@ -6,8 +6,12 @@ import numpy as np
 import torch
 
 from clean_anomaly.detection.scorer import Scorer
+from clean_anomaly.events.boxes import Box, hot_box
 from clean_anomaly.features.files import Features
-from clean_anomaly.inference.scoring import ScoreScale, raw_logits
+from clean_anomaly.inference.scoring import ScoreScale, network_output
+
+Scored = tuple[float, Box | None]
+"""A segment's score, and its hottest area if the network has regions."""
 
 
 class RollingScorer:
@@ -30,22 +34,26 @@ class RollingScorer:
         self._window: deque[np.ndarray] = deque(maxlen=max(needed, 0 if is_bounded else context))
         self._waiting = 0
 
-    def add(self, features: np.ndarray) -> list[float]:
+    def add(self, features: np.ndarray) -> list[Scored]:
         """Take a segment's (crops, width), and give the score that is due, if one is."""
         self._window.append(features)
         self._waiting += 1
         return self._give(self._waiting - self.delay)
 
-    def finish(self) -> list[float]:
+    def finish(self) -> list[Scored]:
         """Give the scores that are waiting. What follows does not go on from these segments."""
         scores = self._give(self._waiting)
         self._window.clear()
         return scores
 
-    def _give(self, count: int) -> list[float]:
+    def _give(self, count: int) -> list[Scored]:
         if count <= 0:
             return []
-        raw = raw_logits(self._network, Features.of(np.stack(self._window, axis=1)))
-        due: list[float] = self._scale.apply(raw).scores[-self._waiting :][:count].tolist()
+        output = network_output(self._network, Features.of(np.stack(self._window, axis=1)))
+        scores, heatmaps = self._scale.apply(output.logits).scores, output.heatmaps
+        due = [
+            (float(scores[n]), None if heatmaps is None else hot_box(heatmaps[n]))
+            for n in range(-self._waiting, count - self._waiting)
+        ]
         self._waiting -= count
         return due

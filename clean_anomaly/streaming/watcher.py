@@ -19,7 +19,7 @@ from clean_anomaly.media.blind import BlindnessTracker, Sight
 from clean_anomaly.media.clips import Clip, Span
 from clean_anomaly.media.timeline import Thumbnails
 from clean_anomaly.streaming.feed import ClipStream, Discontinuity
-from clean_anomaly.streaming.rolling import RollingScorer
+from clean_anomaly.streaming.rolling import RollingScorer, Scored
 
 log = logging.getLogger(__name__)
 
@@ -100,10 +100,10 @@ class Watcher:
         if not is_scored:
             self._take(self._scorer.finish())
         self._unscored.append((span, sight))
-        self._take(self._scorer.add(features) if is_scored else [0.0])
+        self._take(self._scorer.add(features) if is_scored else [(0.0, None)])
 
-    def _take(self, scores: Sequence[float]) -> None:
-        for score in scores:
+    def _take(self, scores: Sequence[Scored]) -> None:
+        for score, box in scores:
             if math.isnan(score):
                 raise InputError("A score is not a number. Try extraction.precision=float32.")
             span, sight = self._unscored.popleft()
@@ -114,7 +114,7 @@ class Watcher:
             elif sight == Sight.FADE and self._info.sample_fps:
                 self._end_events()
             else:
-                self._tell(self._faults.finish() + self._anomalies.add(*times, score))
+                self._tell(self._faults.finish() + self._anomalies.add(*times, score, box=box))
 
     def _end_events(self) -> None:
         self._tell(self._anomalies.finish() + self._faults.finish())

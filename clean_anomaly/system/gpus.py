@@ -43,7 +43,9 @@ def default_device() -> torch.device:
     """Return the first GPU if torch can use it, otherwise the CPU."""
     if obstacle := why_gpu_unusable([0]):
         warn_cpu_fallback(obstacle)
-    return torch.device("cuda:0" if not obstacle and torch.cuda.is_available() else "cpu")
+    elif torch.cuda.is_available():
+        return torch.device("cuda:0")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 @cache  # Warn only once, although a run builds several trainers.

@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import torch
 from pytorch_lightning import LightningDataModule, Trainer
-from torch import Tensor, nn
+from torch import Tensor
 
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data, read_dataset, with_data
@@ -21,12 +21,13 @@ from clean_anomaly.data.intervals import check_in_range, check_labelled
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.splits import (
     FEW_VIDEOS,
-    check_both_classes,
+    check_classes,
     with_joined_groups,
     with_splits,
 )
 from clean_anomaly.data.video import Split, VideoDataset
 from clean_anomaly.errors import InputError
+from clean_anomaly.features.files import Features
 from clean_anomaly.features.marks import leaked_videos, marked_stretches, read_all_marks
 from clean_anomaly.features.repeats import copy_groups, without_training_videos
 from clean_anomaly.features.resources import Resources
@@ -36,8 +37,10 @@ from clean_anomaly.features.sound import sound_part, with_borrowed_sound
 from clean_anomaly.features.source import FeatureSource, build_extractor, sampling_of
 from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.media.clock import DEFAULT_FPS
+from clean_anomaly.media.timeline import Run
 from clean_anomaly.system.gpus import default_device
 from clean_anomaly.training.batches import TrainingBatches
+from clean_anomaly.training.folds import LARGEST_SHARE
 from clean_anomaly.training.ranks import check_same_videos
 from clean_anomaly.training.scaled_rows import ScaledRows
 from clean_anomaly.training.trainer import resources_for
@@ -76,6 +79,8 @@ class VideoDataModule(LightningDataModule):
         marked: The stretches that were marked as false alarms.
         fps: The frame rate that was given, or else that of the training videos.
         notices: What a reader of the results should know about the data.
+        divides: Whether a video that is most of the normal video is trained on in three parts. A
+            memory needs others to compare it with.
         training, seed, scale: Shape the batches. A `DetectorModule` sets them to its method's.
 
     >>> data = VideoDataModule("videos.csv", backbone="motion", validation=0.5).load()
@@ -97,9 +102,10 @@ class VideoDataModule(LightningDataModule):
         self.videos: dict[Split, list[SegmentedVideo]] = {}
         self.marked: list[SegmentedVideo] = []
         self.is_out_of_fold, self.notices = out_of_fold, list[str]()
+        self.divides = False
         self.mean_sound: list[float] | None = None
         self.training, self.seed = settings.training, settings.seed
-        self.scale: Callable[[Tensor], Tensor] = nn.Identity()
+        self.scale: Callable[[Tensor, int], Tensor] = _unscaled
         self._rows: ScaledRows | None = None
 
     def load(self, trainer: Trainer | None = None, test: bool = True) -> Self:
@@ -121,13 +127,8 @@ class VideoDataModule(LightningDataModule):
         if trainer and trainer.precision not in _PRODUCT_TYPES:
             raise InputError(f"The precision must be one of {', '.join(_PRODUCT_TYPES)}.")
         self.teardown("fit")
-        runs = [item.scored_runs() for item in videos]
         self._rows = ScaledRows(
-            [
-                item.features.cut(*run)
-                for item, own in zip(videos, runs, strict=True)
-                for run in own
-            ],
+            [features for features, _ in self.training_runs],
             self.scale,
             trainer.strategy.root_device if trainer else torch.device("cpu"),
             _PRODUCT_TYPES[trainer.precision] if trainer else torch.float32,
@@ -143,7 +144,7 @@ class VideoDataModule(LightningDataModule):
             training.balanced,
             training.segments,
             trainer,
-            [*map(len, runs)],
+            [len(self._runs_of(item)) for item in videos],
         )
 
     def val_dataloader(self) -> Any:
@@ -174,6 +175,27 @@ class VideoDataModule(LightningDataModule):
     def training_videos(self) -> list[SegmentedVideo]:
         return [*self.videos["train"], *self.marked]
 
+    @property
+    def training_runs(self) -> list[tuple[Features, bool]]:
+        """Give each stretch without a gap, with its video's label."""
+        return [
+            (item.features.cut(*run), item.video.anomalous)
+            for item in self.training_videos
+            for run in self._runs_of(item)
+        ]
+
+    def _runs_of(self, item: SegmentedVideo) -> list[Run]:
+        runs, normal = (
+            item.scored_runs(),
+            (v for v in self.training_videos if not v.video.anomalous),
+        )
+        if not self.divides or item.video.anomalous:
+            return runs
+        if item.features.rows <= LARGEST_SHARE * sum(own.features.rows for own in normal):
+            return runs
+        cuts = ([first + n * (last - first) // 3 for n in range(4)] for first, last in runs)
+        return [(a, b) for own in cuts for a, b in pairwise(own) if a < b]
+
     def fold(self, videos: Sequence[SegmentedVideo]) -> Self:
         """Give a copy that trains on these videos alone, and validates on none."""
         fold = copy(self)
@@ -191,7 +213,7 @@ class VideoDataModule(LightningDataModule):
         marks = read_all_marks(settings.false_alarms)
         planned = with_splits(listed, 0, settings.validation)  # This refuses a second val split.
         self.dataset = dataset = with_splits(listed, 0, 0)
-        check_both_classes(planned.videos, dataset.source)
+        check_classes(planned.videos, dataset.source, not settings.has_memory)
         self.source = source = FeatureSource.of(
             dataset, settings.dataset, resources, lambda: build_extractor(settings, resources)
         )
@@ -203,7 +225,8 @@ class VideoDataModule(LightningDataModule):
         train, val, tested = ([v for v in loaded if v.video.split == s] for s in get_args(Split))
         self.marked = self._prepared(marked_stretches(marks, source, train))
         train = self._prepared(train)
-        check_both_classes([item.video for item in train], dataset.source)  # Again, after any skip.
+        # Again, after any skip.
+        check_classes([item.video for item in train], dataset.source, not settings.has_memory)
         self.fps = settings.fps or settings.dataset.fps or _usual_rate(train)
         if (part := sound_part(source.specs)) is not None:
             filled, self.mean_sound = with_borrowed_sound([*train, *self.marked], part)
@@ -275,6 +298,10 @@ class _OneAtATime:
             (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
         )
         return (self.videos[n * ranks + rank :][:1] for n in range(len(self)))
+
+
+def _unscaled(rows: Tensor, _: int) -> Tensor:
+    return rows
 
 
 def _usual_rate(videos: Sequence[SegmentedVideo]) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from clean_anomaly.features.segments import SegmentedVideo
 
-_LARGEST_SHARE = 2 / 3
+LARGEST_SHARE = 2 / 3
 
 
 class Fold(NamedTuple):
@@ -42,7 +42,7 @@ def deal_folds(
     lengths, sizes = Counter[str](), Counter(item.video.anomalous for item in prints)
     for item in (item for item in videos if not item.video.anomalous):
         lengths[keys[item]] += item.features.rows
-    large = {key for key, rows in lengths.items() if rows > _LARGEST_SHARE * lengths.total()}
+    large = {key for key, rows in lengths.items() if rows > LARGEST_SHARE * lengths.total()}
     divided = [item for item in videos if keys[item] in large and not item.video.anomalous]
     parts = _by_time(divided, count)
 

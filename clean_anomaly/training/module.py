@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import partial
-from inspect import signature
 from typing import Any, cast
 
 import torch
@@ -15,6 +14,7 @@ from torch import Tensor
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.detection.clusterers import Clusterer
 from clean_anomaly.detection.loss import Loss
+from clean_anomaly.detection.regions import RegionNetwork
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError, refuse
 from clean_anomaly.evaluation.metrics import measure_validation
@@ -28,19 +28,17 @@ from clean_anomaly.features.sizes import size_range
 from clean_anomaly.inference.anomaly_backend import AnomalyBackend
 from clean_anomaly.inference.detector import Detector
 from clean_anomaly.inference.model_file import ModelInfo
-from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.system.gpus import default_device
 from clean_anomaly.system.hardware import keep_freed_memory
-from clean_anomaly.system.progress import progress
 from clean_anomaly.training.batches import Batch
 from clean_anomaly.training.curves import Curves
 from clean_anomaly.training.datamodule import DATA_OPTIONS, VideoDataModule, refuse_options
-from clean_anomaly.training.parts import built, factory
+from clean_anomaly.training.parts import build_method, built, factory, layout_of
 from clean_anomaly.training.ranks import from_all_ranks
 
 _HYPERPARAMETERS = (
     *("method", "loss_name", "seed", "scaling", "smoothing", "context_s", "alarms"),
-    *("network", "loss", "clusterer", "optimizer", "training"),
+    *("network", "regions", "masks", "loss", "clusterer", "optimizer", "training"),
 )
 
 
@@ -66,6 +64,7 @@ class DetectorModule(LightningModule):
     """
 
     network: Scorer
+    loss: Loss
 
     def __init__(
         self,
@@ -82,7 +81,6 @@ class DetectorModule(LightningModule):
         self.save_hyperparameters(
             {name: plain[name] for name in _HYPERPARAMETERS} | {"width": None, "layout": None}
         )
-        self.loss: Loss = built(settings.loss)
         self.clusterer: Clusterer = built(settings.clusterer)
         self.average: Scorer | None = None
         self.info: ModelInfo | None = None
@@ -101,9 +99,7 @@ class DetectorModule(LightningModule):
             for saved in cast(Any, (self.hparams, self._hparams_initial)):
                 saved.update(width=width, layout=dict(layout))
             seed_everything(self.settings.seed, verbose=False)
-            make = factory(self.settings.network)
-            wanted = {name: layout[name] for name in layout.keys() & signature(make).parameters}
-            self.network = make(width=width, scaling=self.settings.scaling, **wanted)
+            self.network, self.loss = build_method(self.settings, width, layout)
             if self.settings.training.averaging:
                 self.average = deepcopy(self.network).requires_grad_(False)
 
@@ -111,7 +107,8 @@ class DetectorModule(LightningModule):
         """Get ready to train on `data`, which has been loaded."""
         settings, train = self.settings, data.videos["train"]
         self._build_for(data)
-        data.training, data.seed, data.scale = settings.training, settings.seed, self.network.scaler
+        data.training, data.seed, data.scale = settings.training, settings.seed, self.network.scale
+        data.divides = isinstance(self.network, RegionNetwork)
         compress = settings.training.compress
         earlier = self.info.training_videos if self.info else []
         self.info = ModelInfo(
@@ -122,7 +119,8 @@ class DetectorModule(LightningModule):
             feature_folders=data.source.folder_names,
             training_videos=data.fingerprints + sorted({*earlier} - {*data.fingerprints}),
             marked_videos=data.leaked,
-            smoothing=settings.smoothing or settings.training.smoothing,
+            smoothing=settings.smoothing
+            or (1 if self.network.smooths else settings.training.smoothing),
             fps=data.fps,
             pooled_rows=data.pooled_rows,
             alarms=Alarms().changed(**settings.alarms.changes()),
@@ -168,8 +166,10 @@ class DetectorModule(LightningModule):
     def on_fit_start(self) -> None:
         keep_freed_memory()
         if not self._is_scaled and self._data:
-            videos = progress(self._data.training_videos, "Fitting the scaling")
-            self.network.scaler.fit(map(_scored_rows, videos))
+            runs, labels = zip(*self._data.training_runs, strict=True)
+            anomalous = [item.video.anomalous for item in self._data.training_videos]
+            with torch.no_grad():
+                self.network.fit_scaling(runs, labels, min(map(anomalous.count, (False, True))))
             self._is_scaled = True
 
     def on_train_start(self) -> None:
@@ -204,6 +204,10 @@ class DetectorModule(LightningModule):
             terms = self.loss(
                 logits.float(), hidden, batch.video, batch.anomalous, self.clusterer, warmup
             )
+        if (penalty := self.network.penalty()) is not None:
+            terms["loss"] = terms["loss"] + penalty
+        if not self.hparams["layout"].get("has_anomalies", True):  # The memory is all there is.
+            terms = {"loss": 0 * terms["loss"]}
         if batch.weight != 1:
             terms |= {name: terms[name] * batch.weight for name in terms if name.endswith("loss")}
         # This is for callbacks. Loggers get means from `Curves`, which never waits for a GPU.
@@ -282,17 +286,3 @@ class DetectorModule(LightningModule):
     def _log_metrics(self, prefix: str) -> None:
         videos = [item for share in from_all_ranks(self.trainer, self._scored) for item in share]
         self.log_dict(measure_validation(videos, prefix), prog_bar=True, sync_dist=True)
-
-
-def layout_of(data: VideoDataModule, settings: Settings) -> dict[str, Any]:
-    """Give `context`: how many segments `context_s` holds, or `None` for a whole video."""
-    segment_s = SEGMENT_FRAMES / (data.source.sample_fps or data.fps)
-    is_whole = settings.context_s is None or data.pooled_rows
-    return {
-        "context": None if is_whole else int(cast(float, settings.context_s) / segment_s + 1e-6)
-    }
-
-
-def _scored_rows(item: SegmentedVideo) -> Tensor:
-    runs = [torch.from_numpy(item.features.cut(*run).read()) for run in item.scored_runs()]
-    return runs[0] if len(runs) == 1 else torch.cat(runs)

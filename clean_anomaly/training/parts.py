@@ -3,13 +3,63 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
+from inspect import signature
+from itertools import accumulate
 from typing import Any, cast
 
 import torch
 from torch import nn
 
 from clean_anomaly.config.base import Group
+from clean_anomaly.config.settings import Settings
+from clean_anomaly.detection.best import TwoClusteringsLoss
+from clean_anomaly.detection.loss import Loss
+from clean_anomaly.detection.regions import RegionLoss, RegionNetwork
+from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
+from clean_anomaly.inference.masks import set_masks
+from clean_anomaly.media.clips import SEGMENT_FRAMES
+from clean_anomaly.training.datamodule import VideoDataModule
+
+
+def layout_of(data: VideoDataModule, settings: Settings) -> dict[str, Any]:
+    """Give what the data tells a network.
+
+    Returns:
+        `context`, the number of segments in `context_s` or `None` for a whole video; `grid`, a
+        `Grid` if the features have regions; and `has_anomalies`.
+    """
+    videos, extractor = data.training_videos, data.source.extractor
+    segment_s = SEGMENT_FRAMES / (data.source.sample_fps or data.fps)
+    context_s = None if data.pooled_rows else settings.context_s
+    offsets = accumulate((part.width for part in videos[0].features.parts), initial=0)
+    parts = zip(extractor.backbones if extractor else (), offsets, strict=False)
+    return {
+        "context": context_s and int(context_s / segment_s + 1e-6),
+        "grid": next(
+            ([*backbone.grid, offset] for backbone, offset in parts if backbone.grid), None
+        ),
+        "has_anomalies": any(item.video.anomalous for item in videos),
+    }
+
+
+def build_method(settings: Settings, width: int, layout: Mapping[str, Any]) -> tuple[Scorer, Loss]:
+    """Build the network and the loss. `best` has others for regions, or normal video alone."""
+    make, loss = factory(settings.network), built(settings.loss)
+    if settings.has_memory and (layout.get("grid") or not layout.get("has_anomalies", True)):
+        make = partial(RegionNetwork, **settings.regions.arguments())
+        if isinstance(loss, TwoClusteringsLoss):
+            loss = RegionLoss(loss.top_share, loss.top_weight, loss.cluster_weight)
+    elif not layout.get("has_anomalies", True):
+        raise InputError(
+            f"There is no anomalous training video, which method={settings.method} needs. Add "
+            "some, or use method=best."
+        )
+    wanted = {name: layout[name] for name in layout.keys() & signature(make).parameters}
+    network = make(width=width, scaling=settings.scaling, **wanted)
+    if settings.masks:
+        set_masks(network, settings.masks)
+    return network, loss
 
 
 def factory(part: Any) -> Callable[..., Any]:

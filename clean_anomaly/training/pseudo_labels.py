@@ -22,6 +22,7 @@ def label_video(
     for crop in range(crops):
         chunks = [c for run in runs for c in run_network(network, item.features.cut(*run), crop)]
         own_logits, own_hidden = map(torch.cat, zip(*chunks, strict=True))
+        own_hidden = own_logits.sigmoid()[:, None].to(own_hidden) if network.grid else own_hidden
         scores, hidden = scores + own_logits.sigmoid(), hidden + own_hidden
     video = torch.zeros(len(hidden), dtype=torch.long, device=hidden.device)
     cluster, _ = find_clusters(hidden / crops, video, 1, clusterer)

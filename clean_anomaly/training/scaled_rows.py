@@ -28,7 +28,7 @@ class ScaledRows:
 
     Args:
         features: Each training video's.
-        scale: Works on each row by itself, on `device`.
+        scale: Works on each row by itself, on `device`. It also gets the video's number.
         device: Where the network runs.
         dtype: What its first layer multiplies in.
         scratch: The folder for the file.
@@ -38,7 +38,7 @@ class ScaledRows:
     def __init__(
         self,
         features: Sequence[Features],
-        scale: Callable[[Tensor], Tensor],
+        scale: Callable[[Tensor, int], Tensor],
         device: torch.device,
         dtype: torch.dtype,
         scratch: Path,
@@ -72,7 +72,7 @@ class ScaledRows:
             reads = [self._readers.submit(self._read, *block, step) for block in some]
             for (pick, first), read in zip(some, reads, strict=True):
                 raw = read.result().to(self.device, non_blocking=self.device.type == "cuda")
-                places[pick][first : first + step] = self.scale(raw)
+                places[pick][first : first + step] = self.scale(raw, pick[0])
         for pick in missing:
             self._kept.put(pick, places[pick])
         return rows

@@ -21,12 +21,13 @@ from clean_anomaly.inference.detector import Detector
 from clean_anomaly.inference.held_out import HeldOutRun, calibrated, held_out_runs
 from clean_anomaly.system.hardware import limit_kernel_caches
 from clean_anomaly.system.hashing import digest
+from clean_anomaly.system.quiet import quiet_lightning
 from clean_anomaly.training.checkpoints import Checkpoints
 from clean_anomaly.training.datamodule import DATA_OPTIONS, VideoDataModule, refuse_options
 from clean_anomaly.training.folds import deal_folds
 from clean_anomaly.training.module import DetectorModule
 from clean_anomaly.training.ranks import on_ranks
-from clean_anomaly.training.trainer import build_trainer, quiet_lightning, trainer_like
+from clean_anomaly.training.trainer import build_trainer, trainer_like
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +69,6 @@ def train(
     limit_kernel_caches()
     with nullcontext() if trainer else quiet_lightning():
         trainer = trainer or build_trainer(settings.trainer)
-        if trainer.max_epochs is None and trainer.max_steps < 0:
-            trainer.fit_loop.epoch_loop.max_steps = settings.trainer.max_steps or -1
         if trainer.global_step:
             raise InputError(
                 "This Trainer has trained before, and would not start anew. Build another."
@@ -96,16 +95,21 @@ def _fit(
     name: str,
 ) -> AnomalyBackend:
     videos, device, ranks = data.training_videos, trainer.strategy.root_device, trainer.world_size
+    module = DetectorModule(settings)
+    module.use(data)  # Processes that a trainer spawns hand their weights back to this one.
+    if trainer.max_epochs is None and trainer.max_steps < 0:
+        own = module.network.steps if any(item.video.anomalous for item in videos) else 1
+        trainer.fit_loop.epoch_loop.max_steps = settings.trainer.max_steps or own
     budget = (
         f"{trainer.max_steps:,} steps" if trainer.max_steps > 0 else f"{trainer.max_epochs} epochs"
     )
+    anomalous = sum(item.video.anomalous for item in videos)
+    place = f"{device if ranks == 1 else f'{ranks} x {device.type}'} in {trainer.precision}"
     log.info(
-        f"Training on {len(videos):,} videos ({sum(v.video.anomalous for v in videos):,} "
-        f"anomalous) for {budget}, on {device if ranks == 1 else f'{ranks} x {device.type}'} in "
-        f"{trainer.precision}."
+        f"Training on {len(videos):,} videos ({anomalous:,} anomalous) for {budget}, on {place}."
+        if anomalous
+        else f"Remembering what is normal in {len(videos):,} videos."
     )
-    module = DetectorModule(settings)
-    module.use(data)  # Processes that a trainer spawns hand their weights back to this one.
     start = None
     if checkpoints:
         shapes = [
@@ -139,8 +143,8 @@ def _score_out_of_fold(
         log.info(f"Setting the threshold: fold {number} of {len(folds)}.")
         own, name = trainer_like(trainer, settings.trainer), f"last-fold{number}.ckpt"
         backend = _fit(own, data.fold(fold.train), settings, checkpoints, name)
-        found = on_ranks(own, backend.raw_logits, fold.held, "Scoring")
-        for item, raw in zip(fold.held, found, strict=True):
+        found = on_ranks(own, backend.output, fold.held, "Scoring")
+        for item, (raw, _) in zip(fold.held, found, strict=True):
             refuse([not_numbers(item)] * (not np.isfinite(raw).all()), "Nothing was measured.")
             runs += held_out_runs(item, raw, number, item in fold.tested)
     return runs

@@ -1,18 +1,13 @@
 """From the `trainer` settings to a Lightning Trainer."""
 
-import logging
 import os
 import signal
 import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning_fabric.utilities.exceptions import MisconfigurationException
-from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.plugins.environments import (
     ClusterEnvironment,
@@ -40,8 +35,6 @@ def build_trainer(settings: TrainerSettings) -> Trainer:
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
     arguments = {name: value for name, value in settings.arguments().items() if value is not None}
-    if not (settings.max_steps or settings.max_epochs or settings.max_time):
-        raise InputError("Training has no end. Set trainer.max_steps or trainer.max_epochs.")
     if not settings.max_epochs and "check_val_every_n_epoch" not in arguments:
         by_steps = {"check_val_every_n_epoch": None, "val_check_interval": VALIDATION_STEPS}
         arguments = by_steps | arguments
@@ -99,19 +92,6 @@ def resources_for(trainer: Trainer, settings: Settings) -> Resources:
             devices = strategy.parallel_devices or devices
             rank, ranks = cluster.node_rank(), trainer.num_nodes
     return Resources(Path(settings.cache_dir), settings.extraction, devices, rank, ranks)
-
-
-@contextmanager
-def quiet_lightning() -> Iterator[None]:
-    """Leave out Lightning's banners and tips about a trainer that the user never sees."""
-    with warnings.catch_warnings(), ExitStack() as stack:
-        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.WARNING)
-        warnings.filterwarnings("ignore", category=PossibleUserWarning)
-        warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
-        warnings.filterwarnings("ignore", "Experiment logs directory")  # A resumed run rewrites it.
-        yield
 
 
 def _quiet_trainer(arguments: dict[str, Any], environment: ClusterEnvironment) -> Trainer:

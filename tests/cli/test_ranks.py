@@ -77,7 +77,7 @@ def test_more_processes_report_the_same_metrics_as_one(cli, tmp_path, devices):
 def test_ranks_decode_each_video_once(cli, tmp_path):
     probe = "{_target_:probes.Numbers,tally:{_target_:pathlib.Path,_args_:[tally]}}"
     data = own_videos(tmp_path / "own", lengths=range(33, 41))
-    cli(*data, "~backbone.xclip", f"+backbone.probe={probe}", "trainer.devices=2")
+    cli(*data, "~backbone.regions", f"+backbone.probe={probe}", "trainer.devices=2")
     assert (tmp_path / "tally").stat().st_size == 8 * 2
 
 

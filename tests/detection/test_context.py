@@ -12,7 +12,7 @@ from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.detection.ragged import window_mean
 from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.features.files import Features
-from clean_anomaly.inference.scoring import CHUNK_ROWS, ScoreScale, raw_logits
+from clean_anomaly.inference.scoring import CHUNK_ROWS, ScoreScale, network_output
 from clean_anomaly.streaming.rolling import RollingScorer
 
 
@@ -33,10 +33,10 @@ def test_a_segment_changes_only_the_scores_within_the_window():
     network, rows = ContextNetwork(8, context=10), noise(1, 60, 8)
     changed = rows.copy()
     changed[0, 30] += 5
-    first, second = (raw_logits(network, Features.of(own)) for own in (rows, changed))
+    first, second = (network_output(network, Features.of(own)).logits for own in (rows, changed))
     assert np.flatnonzero(first != second).tolist() == [*range(27, 41)]
     first, second = (
-        raw_logits(network, Features.of(own), [(0, 29), (29, 33), (33, 60)])
+        network_output(network, Features.of(own), [(0, 29), (29, 33), (33, 60)]).logits
         for own in (rows, changed)
     )
     assert np.flatnonzero(first != second).tolist() == [*range(29, 33)]
@@ -54,7 +54,7 @@ def test_chunks_give_the_scores_of_the_whole_video(kind, options):
         torch.nn.init.ones_(network.attention.norm.weight)
     seen = []
     network.scaler.register_forward_hook(lambda _, inputs, __: seen.append(len(inputs[0])))
-    found = raw_logits(network, Features.of(rows[None]))
+    found = network_output(network, Features.of(rows[None])).logits
     assert max(seen) < CHUNK_ROWS + 20
     np.testing.assert_allclose(found[0], network(torch.from_numpy(rows))[0].detach(), atol=1e-5)
 
@@ -63,8 +63,11 @@ def test_a_stream_gets_the_scores_of_the_whole_video():
     torch.manual_seed(0)
     network, scale, crops = ContextNetwork(8, context=10), ScoreScale(3, True), 9 * noise(2, 90, 8)
     scorer = RollingScorer(network, scale, context=16)
-    live = [score for rows in crops.swapaxes(0, 1) for score in scorer.add(rows)] + scorer.finish()
-    assert live == pytest.approx(scale.apply(raw_logits(network, Features.of(crops))).scores)
+    live = [found for rows in crops.swapaxes(0, 1) for found in scorer.add(rows)] + scorer.finish()
+    live = [score for score, _ in live]
+    assert live == pytest.approx(
+        scale.apply(network_output(network, Features.of(crops)).logits).scores
+    )
 
 
 def test_compressed_scores_keep_their_order_and_stay_apart():

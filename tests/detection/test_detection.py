@@ -19,7 +19,7 @@ from clean_anomaly.detection.loss import ClusterLoss, cleaned_labels, find_clust
 from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.detection.scaling import Scaler
 from clean_anomaly.features.files import Features, open_array
-from clean_anomaly.inference.scoring import ScoreScale, raw_logits
+from clean_anomaly.inference.scoring import ScoreScale, network_output
 
 both_clusterers = pytest.mark.parametrize(
     "clusterer", [BatchedClusterer(), FaissClusterer()], ids=["batched", "faiss"]
@@ -202,7 +202,7 @@ def test_scaling_survives_features_that_are_all_zero(kind):
 def test_scores_are_averaged_over_crops_without_dropout(tmp_path, cache):
     crops, network = noise(6, 10, 8) * 9, FCNetwork(8)
     features = Features((open_array([save(tmp_path / "a.npy", crops)], cache),), 6)
-    scores = ScoreScale().apply(raw_logits(network, features)).scores
+    scores = ScoreScale().apply(network_output(network, features).logits).scores
     expected = network.eval()(torch.from_numpy(crops))[0].sigmoid().mean(dim=1)
     np.testing.assert_allclose(scores, expected.detach(), atol=1e-6)
 

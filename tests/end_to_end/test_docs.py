@@ -76,7 +76,8 @@ def test_a_command_runs(command, cli, request, monkeypatch):
                 Path(f"DIR/{['normal', 'anomalous'][number % 2]}/{number}.mp4"), [0], number
             )
         write(Path("false_alarms.csv"), "path,start_frame,end_frame\nDIR/anomalous/1.mp4,0,16")
-        small.append(f"backbone.xclip.weights={request.getfixturevalue('xclip_folder')}")
+        if "xclip" in command:
+            small.append(f"backbone.xclip.weights={request.getfixturevalue('xclip_folder')}")
 
     if "rtsp://" in command:
         with Camera(_until_interrupted(footage.video)) as camera:

@@ -52,7 +52,14 @@ def test_gaps_and_faults_are_named_alike_by_predict_and_watch(cli, footage, tmp_
         assert "Camera fault: the picture is blank or covered" in text
     for name in ("scores.csv", "events.csv"):
         for found, expected in zip(table(watched, name), table(predicted, name), strict=True):
-            for key in expected.keys() - {"video", "kind"}:
+            for key in expected.keys() - {
+                "video",
+                "kind",
+                "box_left",
+                "box_top",
+                "box_right",
+                "box_bottom",
+            }:
                 assert float(found[key]) == pytest.approx(float(expected[key]), abs=1e-4)
     assert json.loads(watched.output.splitlines()[-1])["kind"] == "camera_fault"
 

@@ -12,7 +12,7 @@ from clean_anomaly.events.rule import EventRule
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.files import Features
 from clean_anomaly.features.segments import segment_count, unpooled_edges
-from clean_anomaly.inference.scoring import ScoreScale, raw_logits
+from clean_anomaly.inference.scoring import ScoreScale, network_output
 from clean_anomaly.media.timeline import Timeline
 
 
@@ -71,7 +71,7 @@ class FirstValue(Scorer):
 
 
 def score_features(network, crops, smoothing):
-    return ScoreScale(smoothing).apply(raw_logits(network, Features.of(crops)))
+    return ScoreScale(smoothing).apply(network_output(network, Features.of(crops)).logits)
 
 
 @pytest.mark.parametrize(("crops", "smoothing"), [(1, 1), (3, 1), (2, 3)])

@@ -3,6 +3,7 @@
 import csv
 import shutil
 from base64 import b64decode
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -84,6 +85,26 @@ def test_a_thumbnail_shows_the_peak(visit, tmp_path, name):
     assert frame_number(cv2.resize(image, (64, 48))) == pytest.approx(7 * 16 + 8, abs=2)
     if name in ("a.avi", "frames"):
         expect(page.locator("video")).to_be_hidden()  # And the page says why.
+
+
+def test_the_heat_map_lies_over_its_part_of_the_picture(visit, tmp_path):
+    heatmaps = np.zeros((10, 2, 4), np.float32)
+    heatmaps[5, 0, 3] = heatmaps[6, 1, 0] = 0.9
+    item = scored(numbered_video(tmp_path / "a.mp4", 160), heatmaps.max(axis=(1, 2)))
+    page = visit(report(tmp_path, replace(item, heatmaps=heatmaps)))
+    page.get_by_text("0:03.2 to 0:04.5").click()
+    assert played(page) == pytest.approx(3.2)
+    read = (
+        "(c) => [...c.getContext('2d').getImageData(0, 0, 4, 2).data].filter((_, n) => n % 4 > 2)"
+    )
+    for layer, picture in zip(page.locator(".heat").all(), ["video", "img"], strict=True):
+        assert np.flatnonzero(layer.evaluate(read)).tolist() == [3]
+        over, under = layer.bounding_box(), page.locator(picture).bounding_box()
+        assert over["width"] / over["height"] == pytest.approx(64 / 48, abs=0.02)
+        assert (over["y"], over["height"]) == pytest.approx((under["y"], under["height"]), abs=1)
+        assert over["x"] + over["width"] / 2 == pytest.approx(
+            under["x"] + under["width"] / 2, abs=1
+        )
 
 
 def test_a_runs_report_has_its_curves_classes_and_cleaned_labels(visit, footage):

@@ -21,7 +21,7 @@ from clean_anomaly.detection.network import FCNetwork
 from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.files import Features
-from clean_anomaly.inference.scoring import ScoreScale, raw_logits
+from clean_anomaly.inference.scoring import ScoreScale, network_output
 from clean_anomaly.media.decode import open_frames
 from clean_anomaly.streaming.address import public
 from clean_anomaly.streaming.feed import ClipStream, Discontinuity
@@ -51,8 +51,14 @@ def test_each_method_scores_a_segment_after_its_stated_delay(kind, smoothing, de
     scorer = RollingScorer(network, ScoreScale(smoothing), context=16)
     given = [scorer.add(features[:, number]) for number in range(40)]
     assert [len(scores) for scores in given] == [0] * delay + [1] * (40 - delay)
-    window = ScoreScale(smoothing).apply(raw_logits(network, Features.of(features[:, -16:]))).scores
-    assert given[-1] + scorer.finish() == pytest.approx(window[-1 - delay :])
+    window = (
+        ScoreScale(smoothing)
+        .apply(network_output(network, Features.of(features[:, -16:])).logits)
+        .scores
+    )
+    assert [score for score, _ in given[-1] + scorer.finish()] == pytest.approx(
+        window[-1 - delay :]
+    )
 
 
 def test_a_file_gets_the_scores_and_events_of_predict(cli, footage):

@@ -23,7 +23,7 @@ def rows_of(tmp_path, cache):
     def make(arrays, scale=torch.neg, dtype=torch.float32, room=0.25):
         files = [save(tmp_path / f"{number}.npy", array) for number, array in enumerate(arrays)]
         features = [Features((part := open_array([f], cache),), part.rows) for f in files]
-        made.append(ScaledRows(features, scale, CPU, dtype, cache, room))
+        made.append(ScaledRows(features, lambda rows, _: scale(rows), CPU, dtype, cache, room))
         return made[-1]
 
     yield make

@@ -1,10 +1,12 @@
-"""Quotes paths on the command line, so that Hydra's override grammar reads them literally."""
+"""Rewrites the command line: quotes paths for Hydra's grammar, and chooses a named backbone."""
 
 import os
 import re
 from collections.abc import Sequence
 
 from hydra.core.override_parser.types import Quote, QuotedString
+
+from clean_anomaly.config.data import BACKBONES
 
 _PATH_OVERRIDE = re.compile(
     r"(\+{0,2}(?:dataset\.(?:root|path|features)|backbone\.\w+\.weights|checkpoint|resume|cache_dir"
@@ -45,3 +47,13 @@ def _value(key: str, text: str, sweep: bool) -> str:
 def _quoted(path: str) -> str:
     path = os.path.expanduser(path)  # Shells may not expand the ~ in `dataset.root=~/videos`.
     return QuotedString(path, Quote.single).with_quotes()
+
+
+def with_named_backbone(arguments: Sequence[str]) -> list[str]:
+    """Choose the backbone whose settings are typed, unless anything else may have chosen one."""
+    found = (re.match(r"[+~]*backbone\.(\w+)\.", argument) for argument in arguments)
+    names = sorted({match[1] for match in found if match} & BACKBONES.keys())
+    chooses = r"\+*(backbone|experiment|resume)=|--config-(name|path)|-c[np]"
+    if not names or any(re.match(chooses, argument) for argument in arguments):
+        return [*arguments]
+    return [f"backbone=[{','.join(names)}]", *arguments]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from clean_anomaly.cli.jobs.arguments import quote_paths
+from clean_anomaly.cli.jobs.arguments import quote_paths, with_named_backbone
 from clean_anomaly.cli.jobs.passwords import hide_addresses
 from clean_anomaly.cli.jobs.resume import with_resumed
 from clean_anomaly.cli.jobs.sweep import NAME_KEY
@@ -14,7 +14,7 @@ def hydra_arguments(typed: Sequence[str], nowhere: str) -> list[str]:
     """Build Hydra's arguments. Ranks above 0 put Hydra's files in the scratch folder `nowhere`."""
     if (place := distributed_env()) and place.rank:
         typed = [*typed, f"hydra.run.dir={nowhere}", f"hydra.sweep.dir={nowhere}"]
-    arguments = quote_paths(hide_addresses(typed))
+    arguments = quote_paths(with_named_backbone(hide_addresses(typed)))
     overrides = with_resumed([*filter(_is_override, arguments)])
     if "hydra/launcher=submitit_local" in overrides:
         # With a separate folder per job, a job can start before its folder exists, and crash.

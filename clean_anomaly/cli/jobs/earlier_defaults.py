@@ -23,6 +23,7 @@ def keep_earlier_defaults(cfg: DictConfig, earlier: JobRecord | None, typed: set
     """
     if earlier:
         values = {key: earlier.settings.get(key, old) for key, old in _OF_RELEASE_0_1.items()}
+        values["trainer.max_steps"] = earlier.settings.get("trainer.max_steps")
     else:
         is_old = cfg.resume and any("context_s" not in r.settings for r in records_in(cfg.resume))
         values = _OF_RELEASE_0_1 if is_old else {}

@@ -23,6 +23,7 @@ from clean_anomaly.cli.jobs.processes import in_processes
 from clean_anomaly.errors import InputError
 from clean_anomaly.system.distributed import distributed_env
 from clean_anomaly.system.progress import hide_bars
+from clean_anomaly.system.quiet import quiet_lightning
 
 T = TypeVar("T")
 
@@ -78,8 +79,6 @@ def _run_task(job: Job) -> dict[str, Any] | None:
         logging.disable(logging.WARNING)
         hide_bars()
     with _fast_imports():  # Lazy: --help must not load torch.
-        from clean_anomaly.training.trainer import quiet_lightning
-
         task = import_module(f"clean_anomaly.cli.tasks.{settings.task}")
     with quiet_lightning():
         metrics: dict[str, Any] | None = task.run(job.with_plug_ins())

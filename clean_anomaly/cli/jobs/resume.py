@@ -11,6 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig
 
+from clean_anomaly.cli.jobs.earlier_defaults import records_in
 from clean_anomaly.cli.jobs.record import JobRecord
 from clean_anomaly.cli.jobs.result_settings import may_change_on_resume
 from clean_anomaly.cli.jobs.sweep import NAME_KEY
@@ -37,6 +38,10 @@ def with_resumed(typed: Sequence[str]) -> list[str]:
         earlier, place = _by_key(record.overrides), [f"hydra.run.dir={quoted}"]
     else:
         raise InputError(f"{folder} is not the folder of a run or a sweep. Set resume to one.")
+
+    # It was the default of release 0.1.0.
+    if {own.choices.get("backbone") for own in records_in(folder)} == {"xclip"}:
+        earlier.setdefault("backbone", "backbone=xclip")
 
     def may_differ(key: str) -> bool:
         both = [_parsed(texts[key]) for texts in (given, earlier) if key in texts]

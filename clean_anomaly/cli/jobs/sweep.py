@@ -60,10 +60,12 @@ def end_sweep(complete: bool) -> None:
     typed = OverridesParser.create().parse_overrides(list(cfg.hydra.overrides.task))
     swept = {override.key_or_group for override in typed if override.is_sweep_override()}
     swept |= {key.lstrip("+") for key in cfg.hydra.sweeper.get("params") or ()}
+    settings = {place: _setting(record.overrides, swept) for place, record in records.items()}
+    shown = swept | set.intersection(*map(set, settings.values()))  # A resume may add a key.
     jobs = [
         SweepJob(
             folder=str(place.relative_to(folder)),
-            setting=_setting(record.overrides, swept),
+            setting={key: value for key, value in settings[place].items() if key in shown},
             seed=record.settings["seed"],
             metrics=record.metrics or {},
             failure=None if record.status == "finished" else record.error or "It did not finish.",

@@ -8,7 +8,7 @@ from clean_anomaly.backbones.thumbnail import ThumbnailBackbone
 from clean_anomaly.cli.job import Job
 from clean_anomaly.data.datasets.registry import read_dataset
 from clean_anomaly.data.intervals import harmless_overruns
-from clean_anomaly.data.splits import check_both_classes, with_splits
+from clean_anomaly.data.splits import check_classes, with_splits
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.extractor import Extractor
 from clean_anomaly.features.repeats import find_repeats
@@ -35,9 +35,8 @@ def run(job: Job) -> None:
         dataset, settings.dataset, resources, lambda: thumbnails, lambda *_: None
     )
     loaded = source.load(dataset, dataset.videos, note)
-    check_both_classes(
-        dataset.videos if faults else [item.video for item in loaded], dataset.source, note
-    )
+    usable = dataset.videos if faults else [item.video for item in loaded]
+    check_classes(usable, dataset.source, not settings.has_memory, note)
 
     log.info(f"\n{audit(dataset, loaded, harmless_overruns(loaded), find_repeats(loaded))}\n")
     if faults:

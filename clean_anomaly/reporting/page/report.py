@@ -21,7 +21,16 @@ from clean_anomaly.reporting.pictures import peak_thumbnails
 from clean_anomaly.reporting.scenes import fault_text, remarks
 from clean_anomaly.system.atomic import atomic_write
 
-_SCRIPTS = ("elements.js", "timeline.js", "marks.js", "videos.js", "results.js", "main.js")
+_SCRIPTS = (
+    "elements.js",
+    "timeline.js",
+    "heat.js",
+    "marks.js",
+    "videos.js",
+    "results.js",
+    "main.js",
+)
+_MAX_HEATMAPS = 40_000  # For the players, from the highest ranked video on. Thumbnails have theirs.
 
 
 @dataclass(frozen=True)
@@ -50,8 +59,13 @@ class ReportContent:
 def write_report(folder: Path, page: ReportContent, decoders: DecoderPool) -> None:
     ranked = sorted(page.videos, key=lambda item: -item.scores.max())
     pictures = peak_thumbnails(ranked, decoders)
+    videos = [_video(item, folder, pictures[item]) for item in ranked]
+    room = _MAX_HEATMAPS
+    for item, video in zip(ranked, videos, strict=True):
+        if item.heatmaps is not None and len(item.heatmaps) <= room:
+            video["heat"], room = _packed(item.heatmaps), room - len(item.heatmaps)
     data = vars(page) | {
-        "videos": [_video(item, folder, pictures[item]) for item in ranked],
+        "videos": videos,
         "cleaned": [_video(item, folder, {}) for item in page.cleaned],
     }
     parts = files(__package__)
@@ -69,7 +83,7 @@ def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[
     ends = item.timeline.ends
 
     def moment(first: int, last: int, fault: str | None = None) -> dict[str, Any]:
-        peak = first + int(item.scores[first:last].argmax())
+        peak = item.peak_of(first, last)
         return {
             "start": round(float(item.seconds[first]), 3),
             "end": round(float(ends[last - 1]), 3),
@@ -77,6 +91,9 @@ def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[
             "score": round(float(item.scores[peak]), 4),
             "at": round(float(item.seconds[peak] + ends[peak]) / 2, 3),
             "fault": fault,
+            "heat": _packed(item.heatmaps[peak])
+            if item.heatmaps is not None and peak in pictures
+            else None,
             "picture": b64encode(pictures.get(peak, b"")).decode(),
         }
 
@@ -91,7 +108,8 @@ def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[
         "origin": max(item.timeline.origin_s, 0),
         "threshold": item.rule.threshold,
         "top": round(float(item.scores.max()), 4),
-        "scores": b64encode(np.rint(255 * item.scores).astype("u1").tobytes()).decode(),
+        "scores": _packed(item.scores),
+        "grid": None if item.heatmaps is None else item.heatmaps.shape[1:],
         "seconds": b64encode(item.seconds.astype("<f4").tobytes()).decode(),
         "truth": [[item.time_of(frame) for frame in interval] for interval in video.intervals],
         "events": events,
@@ -99,6 +117,10 @@ def _video(item: ScoredVideo, folder: Path, pictures: dict[int, bytes]) -> dict[
         "remarks": remarks(item),
         "peak": None if events else moment(0, len(item.scores)),
     }
+
+
+def _packed(scores: np.ndarray) -> str:
+    return b64encode(np.rint(255 * scores).astype("u1").tobytes()).decode()
 
 
 def _sources(path: Path, folder: Path) -> list[str]:

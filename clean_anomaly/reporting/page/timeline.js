@@ -102,6 +102,7 @@ function timeline(video, isLabels, seek) {
     zoom("Zoom out", 4),
   );
   return Object.assign(el("div", { className: "timeline" }, canvas, legend), {
+    segmentAt,
     show(time) {
       cursor = time;
       view(time < from || time > from + span ? time : from + span / 2, span);

@@ -45,9 +45,25 @@ function browser(videos, { labelled, isLabels, marks }) {
     const line = timeline(video, isLabels, seek);
     function seek(time) {
       player.currentTime = video.origin + time;
-      line.show(time);
+      follow(time);
     }
-    player.ontimeupdate = () => line.show(player.currentTime - video.origin);
+    const heat = video.heat && unpacked(video.heat);
+    const screen = heat ? heatLayer(video, player) : player;
+    function follow(time) {
+      line.show(time);
+      if (!heat) return;
+      const size = video.grid[0] * video.grid[1];
+      screen.show(heat.subarray(line.segmentAt(time + 0.001) * size).subarray(0, size));
+    }
+    player.ontimeupdate = () => follow(player.currentTime - video.origin);
+
+    function picture(moment) {
+      const image = el("img", { src: `data:image/jpeg;base64,${moment.picture}`, alt: "" });
+      if (!moment.heat) return image;
+      const layers = heatLayer(video, image);
+      layers.show(unpacked(moment.heat));
+      return layers;
+    }
 
     const card = (moment, time, text, ...below) =>
       el(
@@ -56,7 +72,7 @@ function browser(videos, { labelled, isLabels, marks }) {
         el(
           "button",
           { onclick: () => seek(time) },
-          moment.picture && el("img", { src: `data:image/jpeg;base64,${moment.picture}`, alt: "" }),
+          moment.picture && picture(moment),
           el("span", {}, text),
           !isLabels && el("small", {}, moment.fault ?? `Peak ${moment.score.toFixed(2)}`),
         ),
@@ -72,8 +88,8 @@ function browser(videos, { labelled, isLabels, marks }) {
     const { peak } = video;
     detail.replaceChildren(
       el("div", {}, el("h2", {}, video.name), el("small", {}, facts(video))),
-      paged("remarks", video.remarks, (text) => el("p", {}, text)),
-      player,
+      video.remarks.length ? paged("remarks", video.remarks, (text) => el("p", {}, text)) : "",
+      screen,
       notice,
       line,
       paged("cards", video.events, eventCard),
