@@ -59,7 +59,11 @@ def numbered_folder(folder, frames, name="{}.png"):
 def own_videos(root, lengths=(20, 21, 22, 23)):
     """Write a `folder` dataset, in which odd videos are anomalous."""
     for number, frames in enumerate(lengths):
-        numbered_video(root / ("anomalous" if number % 2 else "normal") / f"v{number}.mp4", frames)
+        images = np.stack([*map(numbered_frame, range(frames))])
+        images[:, :16] = np.kron(
+            noise(4, 8, 1, seed=number) * 255, np.ones((4, 8, 1))
+        )  # No copies.
+        write_video(root / ("anomalous" if number % 2 else "normal") / f"v{number}.mp4", images)
     return ["dataset=folder", f"dataset.root={root}"]
 
 

@@ -10,7 +10,8 @@ from hydra.utils import instantiate
 
 from clean_anomaly.config.base import HINT, checking, unknown_setting
 from clean_anomaly.config.command import CommandSettings
-from clean_anomaly.config.data import PlugInDatasetSettings
+from clean_anomaly.config.data import BACKBONES, PlugInDatasetSettings
+from clean_anomaly.config.settings import DEFAULT_CHOICES
 from clean_anomaly.errors import refuse
 
 if TYPE_CHECKING:
@@ -82,6 +83,15 @@ def check_settings(
         ],
         HINT,
     )
+    parts = given["backbone"]
+    if named := {k: v for k, v in parts.items() if k in BACKBONES and "_target_" not in v}:
+        # A file that sets a backbone's settings chooses it, in place of the default.
+        kept = {
+            k: v
+            for k, v in parts.items()
+            if k != DEFAULT_CHOICES["backbone"] or "backbone" in typed
+        }
+        given["backbone"] = kept | {k: BACKBONES[k]().plain() | v for k, v in named.items()}
     with checking(given):
         return CommandSettings.model_validate(given)
 

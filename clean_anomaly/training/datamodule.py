@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -27,7 +27,6 @@ from clean_anomaly.data.splits import (
 )
 from clean_anomaly.data.video import Split, VideoDataset
 from clean_anomaly.errors import InputError
-from clean_anomaly.features.files import Features
 from clean_anomaly.features.marks import leaked_videos, marked_stretches, read_all_marks
 from clean_anomaly.features.repeats import copy_groups, without_training_videos
 from clean_anomaly.features.resources import Resources
@@ -37,10 +36,9 @@ from clean_anomaly.features.sound import sound_part, with_borrowed_sound
 from clean_anomaly.features.source import FeatureSource, build_extractor, sampling_of
 from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.media.clock import DEFAULT_FPS
-from clean_anomaly.media.timeline import Run
 from clean_anomaly.system.gpus import default_device
+from clean_anomaly.training.bags import Bag, bags_of
 from clean_anomaly.training.batches import TrainingBatches
-from clean_anomaly.training.folds import LARGEST_SHARE
 from clean_anomaly.training.ranks import check_same_videos
 from clean_anomaly.training.scaled_rows import ScaledRows
 from clean_anomaly.training.trainer import resources_for
@@ -79,9 +77,7 @@ class VideoDataModule(LightningDataModule):
         marked: The stretches that were marked as false alarms.
         fps: The frame rate that was given, or else that of the training videos.
         notices: What a reader of the results should know about the data.
-        divides: Whether a video that is most of the normal video is trained on in three parts. A
-            memory needs others to compare it with.
-        training, seed, scale: Shape the batches. A `DetectorModule` sets them to its method's.
+        training, seed, scale, divides: Shape the batches. A `DetectorModule` sets them.
 
     >>> data = VideoDataModule("videos.csv", backbone="motion", validation=0.5).load()
     >>> {split: len(videos) for split, videos in data.videos.items()}
@@ -123,19 +119,19 @@ class VideoDataModule(LightningDataModule):
             check_same_videos(self.trainer, [*chain(*self.videos.values(), self.marked)])
 
     def train_dataloader(self) -> TrainingBatches:
-        trainer, videos, training = self.trainer, self.training_videos, self.training
+        trainer, bags, training = self.trainer, self.bags, self.training
         if trainer and trainer.precision not in _PRODUCT_TYPES:
             raise InputError(f"The precision must be one of {', '.join(_PRODUCT_TYPES)}.")
         self.teardown("fit")
         self._rows = ScaledRows(
-            [features for features, _ in self.training_runs],
+            [run for bag in bags for run in bag.runs],
             self.scale,
             trainer.strategy.root_device if trainer else torch.device("cpu"),
             _PRODUCT_TYPES[trainer.precision] if trainer else torch.float32,
             self.source.resources.cache_dir,
             training.room,
         )
-        anomalous = [item.video.anomalous for item in videos]
+        anomalous = [bag.anomalous for bag in bags]
         return TrainingBatches(
             self._rows,
             anomalous,
@@ -144,7 +140,7 @@ class VideoDataModule(LightningDataModule):
             training.balanced,
             training.segments,
             trainer,
-            [len(self._runs_of(item)) for item in videos],
+            [len(bag.runs) for bag in bags],
         )
 
     def val_dataloader(self) -> Any:
@@ -176,25 +172,8 @@ class VideoDataModule(LightningDataModule):
         return [*self.videos["train"], *self.marked]
 
     @property
-    def training_runs(self) -> list[tuple[Features, bool]]:
-        """Give each stretch without a gap, with its video's label."""
-        return [
-            (item.features.cut(*run), item.video.anomalous)
-            for item in self.training_videos
-            for run in self._runs_of(item)
-        ]
-
-    def _runs_of(self, item: SegmentedVideo) -> list[Run]:
-        runs, normal = (
-            item.scored_runs(),
-            (v for v in self.training_videos if not v.video.anomalous),
-        )
-        if not self.divides or item.video.anomalous:
-            return runs
-        if item.features.rows <= LARGEST_SHARE * sum(own.features.rows for own in normal):
-            return runs
-        cuts = ([first + n * (last - first) // 3 for n in range(4)] for first, last in runs)
-        return [(a, b) for own in cuts for a, b in pairwise(own) if a < b]
+    def bags(self) -> list[Bag]:
+        return bags_of(self.training_videos, self.divides)
 
     def fold(self, videos: Sequence[SegmentedVideo]) -> Self:
         """Give a copy that trains on these videos alone, and validates on none."""

@@ -64,7 +64,6 @@ class DetectorModule(LightningModule):
     """
 
     network: Scorer
-    loss: Loss
 
     def __init__(
         self,
@@ -81,6 +80,7 @@ class DetectorModule(LightningModule):
         self.save_hyperparameters(
             {name: plain[name] for name in _HYPERPARAMETERS} | {"width": None, "layout": None}
         )
+        self.loss: Loss = built(settings.loss)
         self.clusterer: Clusterer = built(settings.clusterer)
         self.average: Scorer | None = None
         self.info: ModelInfo | None = None
@@ -99,7 +99,7 @@ class DetectorModule(LightningModule):
             for saved in cast(Any, (self.hparams, self._hparams_initial)):
                 saved.update(width=width, layout=dict(layout))
             seed_everything(self.settings.seed, verbose=False)
-            self.network, self.loss = build_method(self.settings, width, layout)
+            self.network, self.loss = build_method(self.settings, self.loss, width, layout)
             if self.settings.training.averaging:
                 self.average = deepcopy(self.network).requires_grad_(False)
 
@@ -166,8 +166,10 @@ class DetectorModule(LightningModule):
     def on_fit_start(self) -> None:
         keep_freed_memory()
         if not self._is_scaled and self._data:
-            runs, labels = zip(*self._data.training_runs, strict=True)
-            anomalous = [item.video.anomalous for item in self._data.training_videos]
+            bags = self._data.bags
+            runs = [run for bag in bags for run in bag.runs]
+            labels = [bag.anomalous for bag in bags for _ in bag.runs]
+            anomalous = [bag.anomalous for bag in bags]
             with torch.no_grad():
                 self.network.fit_scaling(runs, labels, min(map(anomalous.count, (False, True))))
             self._is_scaled = True

@@ -43,9 +43,11 @@ def layout_of(data: VideoDataModule, settings: Settings) -> dict[str, Any]:
     }
 
 
-def build_method(settings: Settings, width: int, layout: Mapping[str, Any]) -> tuple[Scorer, Loss]:
-    """Build the network and the loss. `best` has others for regions, or normal video alone."""
-    make, loss = factory(settings.network), built(settings.loss)
+def build_method(
+    settings: Settings, loss: Loss, width: int, layout: Mapping[str, Any]
+) -> tuple[Scorer, Loss]:
+    """Give the network with its loss. `best` has others for regions, or normal video alone."""
+    make = factory(settings.network)
     if settings.has_memory and (layout.get("grid") or not layout.get("has_anomalies", True)):
         make = partial(RegionNetwork, **settings.regions.arguments())
         if isinstance(loss, TwoClusteringsLoss):

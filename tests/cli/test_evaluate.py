@@ -77,7 +77,7 @@ def test_other_features_are_refused(refusal, data, trained, tmp_path):
 
 
 def test_a_model_takes_only_features_made_as_its_own(cli, refusal, tmp_path, xclip_folder):
-    data = *own_videos(tmp_path / "own", (20, 30, 50, 90)), "backbone=[xclip,motion]"
+    data = *own_videos(tmp_path / "own"), "backbone=[xclip,motion]"
     trained = cli(*data, f"backbone.xclip.weights={xclip_folder}")
     moved = shutil.copytree(xclip_folder, tmp_path / "my models (1)")
     command = *data, *evaluate(trained), f"backbone.xclip.weights={moved}"

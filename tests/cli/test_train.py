@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from samples import feature_dataset, noise, numbered_video, save
+from samples import feature_dataset, noise, numbered_frame, numbered_video, save
 from sklearn.metrics import roc_auc_score
 
 from clean_anomaly.data.datasets.manifest import read_manifest
@@ -109,7 +109,7 @@ def test_test_features_do_not_reach_the_model(cli, data, tmp_path, scaling):
 def test_one_segment_and_motionless_videos_train_without_nans(cli, tmp_path):
     for kind in ("normal", "anomalous"):
         numbered_video(tmp_path / f"own/{kind}/short.mp4", 1)
-        write_video(tmp_path / f"own/{kind}/still.mp4", [np.zeros((48, 64, 3), np.uint8)] * 40)
+        write_video(tmp_path / f"own/{kind}/still.mp4", [numbered_frame(85)] * 40)
         numbered_video(tmp_path / f"own/{kind}/busy.mp4", 40)
     run = cli("dataset=folder", "dataset.root=own", "dataset.holdout=0", "backbone=motion")
     weights = torch.load(run.folder / "model.ckpt")["state_dict"]
@@ -122,7 +122,9 @@ def test_a_copy_of_a_training_video_is_not_tested_in_a_hold_out(cli, tmp_path):
     for number in range(5):
         save(tmp_path / f"own/normal/{number}.npy", noise(3, 4, seed=number))
         save(tmp_path / f"own/anomalous/copy{number}.npy", noise(3, 4, seed=9))
-    assert "1 of 2 test videos" in cli("dataset.root=own").output
+    save(tmp_path / "own/anomalous/other.npy", noise(3, 4, seed=8))
+    tested = per_frame(cli("dataset.root=own"), "scores.csv", "score")
+    assert [name for name in tested if not name.isdecimal()] == ["other"]
 
 
 def test_a_file_name_does_not_become_a_spreadsheet_formula(cli, tmp_path):

@@ -35,7 +35,7 @@ def test_python_the_command_line_and_the_classes_have_the_same_defaults(cli, met
     [
         ({"methd": "paper"}, "methd is not a setting. Is it method?"),
         ({"method": "papr"}, "method=papr is not one of best, paper"),
-        ({"backbone": "xclp"}, "backbone=xclp is not one of xclip"),
+        ({"backbone": "xclp"}, "backbone=xclp is not one of regions"),
         ({"backbone": {"xclip": {"weight": "a"}}}, "Is it backbone.xclip.weights?"),
         ({"network": {"fc1": 1.5}}, "network.fc1=1.5 should be a valid integer"),
         ({"loss": {"name": "full", "alpha": "x"}}, "loss.alpha=x should be a valid number."),

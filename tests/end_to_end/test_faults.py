@@ -71,7 +71,7 @@ def test_a_read_only_dataset_is_only_read(cli, tmp_path):
 def test_without_a_network_missing_weights_are_named(tmp_path):
     nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path)}
     nowhere |= {"HF_HUB_CACHE": str(tmp_path), "no_proxy": "127.0.0.1"}
-    (output,) = finish(start(*own_videos(tmp_path / "data"), **nowhere), status=1)
+    (output,) = finish(start(*own_videos(tmp_path / "data"), "backbone=xclip", **nowhere), status=1)
     assert "could not be fetched from the Hugging Face Hub" in output
     assert "Set backbone.xclip.weights" in output
     assert "Traceback" not in output

@@ -82,7 +82,7 @@ def test_a_backbone_with_a_network_that_a_notebook_defines_trains_saves_and_load
     detector = train(listed(), backbone=[Corner(4), "motion"], **QUICK)
     detector.save("model.ckpt")
     again = Detector.load("model.ckpt")
-    assert again.features("videos/calm0.mp4").shape == (1, 8, 48 + 102)
+    assert again.features("videos/calm0.mp4").shape == (1, 6, 48 + 102)
     assert (
         again.score("videos/calm0.mp4").scores.tolist()
         == detector.score("videos/calm0.mp4").scores.tolist()

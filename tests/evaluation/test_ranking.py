@@ -62,7 +62,7 @@ def test_smoothing_averages_the_neighbours_that_exist(scores, window, expected):
 
 def test_events_join_neighbours_above_the_threshold():
     scores, seconds = np.array([0.6, 0.9, 0.5, 0.1, 0.7]), np.array([0, 1, 3, 4, 8, 9.5])
-    assert [notice.event for notice in EventRule(0.5).find(scores, seconds)] == [
+    assert [notice.event[:3] for notice in EventRule(0.5).find(scores, seconds)] == [
         (0, 3, 0.9),
         (8, 9.5, 0.7),
     ]

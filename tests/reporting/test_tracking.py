@@ -34,7 +34,7 @@ def log_in(monkeypatch):
 
 
 def test_by_default_a_run_is_logged_offline_with_its_curves_and_results(cli, data, tmp_path):
-    short = ["method=paper", "trainer.max_steps=12", "trainer.accelerator=cpu"]
+    short = ["method=paper", "trainer.max_steps=12", "trainer.accelerator=cpu", "alarms.folds=0"]
     output = cli(*data, *short, "hydra.run.dir=out", bare=True).output
     run, same = read_run(tmp_path / "out"), cli(*data)
     assert "W&B is offline: nobody is logged in" in output

@@ -1,5 +1,6 @@
 """Training batches, the rows that are kept between epochs, and the curves."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,8 +8,11 @@ import pytest
 import torch
 from samples import noise, save
 
+from clean_anomaly.data.video import Video
 from clean_anomaly.features.files import Features, open_array
+from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.training import scaled_rows
+from clean_anomaly.training.bags import bags_of
 from clean_anomaly.training.batches import TrainingBatches
 from clean_anomaly.training.curves import Curves
 from clean_anomaly.training.scaled_rows import ScaledRows
@@ -121,3 +125,25 @@ def test_the_curves_on_a_worked_case(rows_of):
         (2, [0.5, 5.5, 1, 5 / 8, 3]),
         (4, [2.5, 7.5, 1, 2 / 8, (2 + 0) / 2]),
     ]
+
+
+def test_long_normal_videos_become_pieces_that_cover_them_once():
+    def video(rows, anomalous):
+        features = Features.of(np.arange(rows, dtype=np.float32).reshape(1, -1, 1))
+        return SegmentedVideo(Video("v", Path("v"), anomalous), features, np.arange(rows + 1))
+
+    videos = [video(400, True), video(200, False), video(20, False)]
+    assert [len(bags_of(videos, divide=False)), len(bags_of(videos[2:], divide=True))] == [3, 3]
+    anomalous, *pieces, short = (bag.runs[0].read() for bag in bags_of(videos, divide=True))
+    assert (len(anomalous), len(short), max(map(len, pieces))) == (400, 20, 67)
+    assert np.vstack(pieces).ravel().tolist() == [*range(200)]
+
+
+def test_a_video_with_a_gap_is_two_to_the_network_and_one_to_the_loss(rows_of):
+    rows = rows_of([noise(3, 2), noise(2, 2), noise(4, 2)])
+    batch = TrainingBatches(rows, [True, False], batch_size=2, seed=0, runs=[2, 1]).batch(0)
+    assert (batch.lengths, batch.run_lengths) == ([5, 4], [3, 2, 4])
+    assert (batch.video.tolist(), batch.run.tolist()) == (
+        [0] * 5 + [1] * 4,
+        [0, 0, 0, 1, 1, 2, 2, 2, 2],
+    )
