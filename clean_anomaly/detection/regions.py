@@ -23,7 +23,7 @@ from clean_anomaly.detection.best import higher_cluster, top_mean
 from clean_anomaly.detection.clusterers import Clusterer
 from clean_anomaly.detection.loss import Loss
 from clean_anomaly.detection.memory import Memory
-from clean_anomaly.detection.ragged import neighbour_mean, sum_by
+from clean_anomaly.detection.ragged import neighbour_mean, shifted, sum_by
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.features.files import Features
 
@@ -37,7 +37,7 @@ _GAIN = (
 _TRUST = 4.0  # The novelty's weight before any label.
 _TRUST_PRIOR = 0.1
 _SHRINKAGE = 0.02  # Added to the eigenvalues of the correlations, in whitening.
-_STILL = 0.015  # The share of the picture that may move.
+_STILL, _CALM = 0.015, 1 / 3  # What may move: of the picture, or of the most that lately has.
 _CHANGED = 15  # Grey levels.
 _MEMORY_VALUES = 1 << 19  # Wide features get fewer keys.
 _SAMPLES, _SAMPLE_ROWS = 256, 32
@@ -136,7 +136,10 @@ class RegionNetwork(Scorer):
             return heat.amax(dim=1), heat
         heat = self._held(heat, regions) if self.hold and len(lengths) == 1 else heat
         peaks = heat.amax(dim=1, keepdim=True)
-        return (peaks + 3 * neighbour_mean(peaks, video, 1))[:, 0] / 4, heat
+        sides = (shifted(peaks, video, offset) for offset in (-1, 1))
+        before, after = (torch.where(exists, own, peaks) for own, exists in sides)
+        median = peaks.clamp(before.minimum(after), before.maximum(after))
+        return (peaks + median)[:, 0] / 2, heat  # Unlike a mean, this keeps an event's start sharp.
 
     def penalty(self) -> Tensor:
         weights = (self.fc1[:-1], self.fc2, self.linear, self.whole_frame)
@@ -167,7 +170,7 @@ class RegionNetwork(Scorer):
         self.videos.fill_(rarer)
 
     def _held(self, heat: Tensor, regions: Tensor) -> Tensor:
-        """While the picture is still, a region that has changed keeps the highest logit near it.
+        """While the picture is calm, a region that has changed keeps the highest logit near it.
 
         So someone who has fallen stays an anomaly, and a car that has passed does not.
         """
@@ -176,10 +179,11 @@ class RegionNetwork(Scorer):
             padded = pad(values, (0, 0, self.hold, 0), value=outside)
             return torch.stack([padded.narrow(0, n, values.shape[0]) for n in range(self.hold + 1)])
 
-        is_still = regions[..., -2].mean(dim=1, keepdim=True) < _STILL
+        moving = regions[..., -2].mean(dim=1, keepdim=True)
+        is_calm = moving < (_CALM * window(moving, 0).amax(dim=0)).clamp_min(_STILL)
         has_changed = window(regions[..., -1], 0).sum(dim=0).abs() > _CHANGED
         highest = window(self._block_max(heat[..., None])[..., 0], MASKED_LOGIT).amax(dim=0)
-        return torch.where(is_still & has_changed, highest, heat)
+        return torch.where(is_calm & has_changed, highest, heat)
 
     def _block_max(self, regions: Tensor) -> Tensor:
         """Give the most of each value in each region's 3 x 3 block."""
