@@ -128,3 +128,9 @@ def test_ready_features_of_normal_video_alone_train_too(cli, refusal, tmp_path):
         is None
     )
     assert "no anomalous training video" in refusal(*data, "method=paper")
+
+
+def test_two_processes_in_mixed_precision_learn_the_regions(cli, footage):
+    data = [*footage.training[:2], footage.training[3], "method=best", "trainer.max_steps=30"]
+    run = cli(*data, "trainer.devices=2", "trainer.precision=bf16-mixed", "validation=0.25")
+    assert run.metrics["anomalous_auc"] > 0.9

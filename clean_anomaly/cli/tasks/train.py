@@ -53,8 +53,8 @@ def run(job: Job) -> Metrics | None:
         ]
         if untested := (len(data.videos["train"]) - len(tested)) * data.is_out_of_fold:
             notices.append(
-                f"{untested:,} videos are not tested, since training cannot do without them. "
-                "Add other recordings of their class."
+                f"Videos that training cannot do without are not tested ({untested:,} here). Add "
+                "other recordings of their class."
             )
         validation = detector.info.validation
         results = replace(results, validation=validation, cleaned=cleaned, notices=notices)
