@@ -119,7 +119,7 @@ class Settings(Group):
         None, "Average scores over this odd number of segments. null is the model's own number."
     )
     context_s: Positive | None = setting(
-        8, "How many earlier seconds are a segment's context. null is its whole video."
+        30, "How many earlier seconds are a segment's context. null is its whole video."
     )
     scaling: Scaling = setting(
         DEFAULT_SCALING, "How features are scaled: sqrt, sphere, standard, unit or none."

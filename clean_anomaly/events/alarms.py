@@ -32,6 +32,7 @@ class Alarms:
         segments: How many normal segments the curve rests on; 0 if it was made for another rule.
         curve: Falling thresholds, each with the share of their time that its events cover.
         normal_s: How long those segments last.
+        halfway: A score between those and anomalous videos' peaks, for when they are too few.
     """
 
     false_rate: float = FALSE_RATE
@@ -41,6 +42,7 @@ class Alarms:
     segments: int = 0
     curve: list[tuple[float, float]] = field(default_factory=list)
     normal_s: float = 0
+    halfway: float = 0
 
     @property
     def is_calibrated(self) -> bool:
@@ -51,8 +53,9 @@ class Alarms:
         threshold = self.threshold
         if threshold is None:  # A curve's first level raised no alarm at all.
             levels = (level for level, share in self.curve if share <= self.false_rate)
-            choose = max if self.segments and not self.is_calibrated else min
-            threshold = choose(levels, default=ALARM_THRESHOLD)
+            threshold = min(levels, default=ALARM_THRESHOLD)
+            if self.segments and not self.is_calibrated:
+                threshold = max(self.curve[0][0], self.halfway)
         return EventRule(threshold, self.gap_s, self.shortest_s)
 
     def changed(self, **settings: float | None) -> Self:
@@ -93,8 +96,8 @@ class Alarms:
         rate = _MIN_ALARMING_SEGMENTS / self.segments
         vouched = f"a false alarm rate of {100 * rate:.2g}% at best" if rate < 1 else "no rate"
         return (
-            f"{opening}, the highest score of {self._amount(self.segments)} of held-out normal "
-            f"video. That vouches for {vouched}. "
+            f"{opening}, which none of {self._amount(self.segments)} of held-out normal video "
+            f"does. That vouches for {vouched}. "
             f"The target of {share} takes {self._amount(needed)}."
         )
 

@@ -4,7 +4,7 @@ They set its threshold, again after any change to the rule or the smoothing.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class HeldOutRun:
     Attributes:
         video: Its `fingerprint`.
         first: The stretch's first segment.
+        fold: 0 for an anomalous video that the final model has scored.
         is_tested: Whether the video counts as a test video.
         values: (segments, crops + 1) float32: the network's logits, and the segment's seconds.
     """
@@ -58,5 +59,22 @@ def held_out_runs(
 
 
 def calibrated(alarms: Alarms, runs: Sequence[HeldOutRun], scale: ScoreScale) -> Alarms:
-    normal = [(scale.apply(run.logits).scores, run.seconds) for run in runs if not run.anomalous]
-    return alarms.fitted(normal) if normal else alarms
+    """Fit the rates, and the threshold for a rate that there is too little normal video for.
+
+    New footage often passes the highest of a few normal scores. So that threshold lies halfway
+    from there to the typical peak of an anomalous video, in logits.
+    """
+    normal, highest, peaks = [], -np.inf, dict[str, float]()
+    for run in runs:
+        scores = scale.apply(run.logits).scores
+        logit = ScoreScale(scale.smoothing).apply(run.logits).logits.max()
+        if run.anomalous:
+            peaks[run.video] = max(logit, peaks.get(run.video, -np.inf))
+        else:
+            normal.append((scores, run.seconds))
+            highest = max(highest, logit)
+    if not normal:
+        return alarms
+    middle = (highest + np.median([*peaks.values()])) / 2 if peaks else highest
+    halfway = float(scale.apply(np.full((1, 1), middle)).scores[0]) if middle > highest else 0
+    return replace(alarms.fitted(normal), halfway=halfway)

@@ -31,6 +31,8 @@ from clean_anomaly.training.trainer import build_trainer, trainer_like
 
 log = logging.getLogger(__name__)
 
+_MOST_PEAKS = 64  # The anomalous videos that tell how high one typically scores.
+
 
 def train(
     data: Data | VideoDataModule = None,
@@ -80,6 +82,10 @@ def train(
             logger.save()
     with quiet_lightning():
         held_out = _score_out_of_fold(trainer, data, settings, checkpoints)
+    if held_out and not any(run.anomalous for run in held_out):
+        anomalous = [item for item in data.videos["train"] if item.video.anomalous]
+        for item in anomalous[:: 1 + len(anomalous) // _MOST_PEAKS]:
+            held_out += held_out_runs(item, backend.output(item).logits, 0, is_tested=False)
     alarms = calibrated(backend.alarms, held_out, backend.info.scale)
     backend.info = replace(backend.info, alarms=alarms, validation=validation, held_out=held_out)
     if settings.alarms.folds and not alarms.is_calibrated and alarms.threshold is None:

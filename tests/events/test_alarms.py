@@ -160,12 +160,14 @@ def test_test_videos_play_no_part_in_the_threshold_which_resumes_and_takes_ranks
 
 
 def test_little_normal_video_sets_the_threshold_and_says_what_it_vouches_for(cli, tmp_path):
-    run = cli(*feature_dataset(tmp_path), "alarms.folds=3")
+    run = cli(*feature_dataset(tmp_path), "alarms.folds=3", "training.learning_rate=0.003")
     info = Detector.load(run.folder / "model.ckpt").info
-    highest = max(own.logits.max() for own in info.held_out)
-    assert info.alarms.rule.threshold == pytest.approx(1 / (1 + np.exp(-highest)))
+    highest = max(own.logits.max() for own in info.held_out if not own.anomalous)
+    peak = np.median([own.logits.max() for own in info.held_out if own.anomalous])
+    assert peak > highest
+    assert info.alarms.rule.threshold == pytest.approx(1 / (1 + np.exp(-(highest + peak) / 2)))
     vouched = f"{500 / info.alarms.segments:.2g}"
-    assert re.search(rf"highest score of \d\d s .* rate of {vouched}% .* takes 5 min", run.output)
+    assert re.search(rf"none of \d\d s .* rate of {vouched}% .* takes 5 min", run.output)
 
 
 @pytest.mark.parametrize("change", [{"gap_s": 20}, {"shortest_s": 0}, {"smoothing": 7}])
