@@ -32,7 +32,7 @@ class Alarms:
         segments: How many normal segments the curve rests on; 0 if it was made for another rule.
         curve: Falling thresholds, each with the share of their time that its events cover.
         normal_s: How long those segments last.
-        halfway: A score between those and anomalous videos' peaks, for when they are too few.
+        raised: Rising thresholds for when they are too few, from just enough to none.
     """
 
     false_rate: float = FALSE_RATE
@@ -42,7 +42,7 @@ class Alarms:
     segments: int = 0
     curve: list[tuple[float, float]] = field(default_factory=list)
     normal_s: float = 0
-    halfway: float = 0
+    raised: list[float] = field(default_factory=list)
 
     @property
     def is_calibrated(self) -> bool:
@@ -55,7 +55,10 @@ class Alarms:
             levels = (level for level, share in self.curve if share <= self.false_rate)
             threshold = min(levels, default=ALARM_THRESHOLD)
             if self.segments and not self.is_calibrated:
-                threshold = max(self.curve[0][0], self.halfway)
+                lacking = 1 - self.segments / segments_needed(self.false_rate)
+                raised = self.raised or [0]
+                step = np.interp(lacking, np.linspace(0, 1, len(raised)), raised)
+                threshold = max(self.curve[0][0], float(step))
         return EventRule(threshold, self.gap_s, self.shortest_s)
 
     def changed(self, **settings: float | None) -> Self:

@@ -61,8 +61,8 @@ def held_out_runs(
 def calibrated(alarms: Alarms, runs: Sequence[HeldOutRun], scale: ScoreScale) -> Alarms:
     """Fit the rates, and the threshold for a rate that there is too little normal video for.
 
-    New footage often passes the highest of a few normal scores. So that threshold lies halfway
-    from there to the typical peak of an anomalous video, in logits.
+    New footage often passes the highest of a few normal scores. So that threshold lies up to
+    halfway from there to the typical peak of an anomalous video, in logits.
     """
     normal, highest, peaks = [], -np.inf, dict[str, float]()
     for run in runs:
@@ -75,6 +75,7 @@ def calibrated(alarms: Alarms, runs: Sequence[HeldOutRun], scale: ScoreScale) ->
             highest = max(highest, logit)
     if not normal:
         return alarms
-    middle = (highest + np.median([*peaks.values()])) / 2 if peaks else highest
-    halfway = float(scale.apply(np.full((1, 1), middle)).scores[0]) if middle > highest else 0
-    return replace(alarms.fitted(normal), halfway=halfway)
+    peak = np.median([*peaks.values()]) if peaks else highest
+    steps = np.linspace(highest, (highest + peak) / 2, 11 * (peak > highest))
+    raised = [float(scale.apply(np.full((1, 1), step)).scores[0]) for step in steps]
+    return replace(alarms.fitted(normal), raised=raised)

@@ -165,7 +165,8 @@ def test_little_normal_video_sets_the_threshold_and_says_what_it_vouches_for(cli
     highest = max(own.logits.max() for own in info.held_out if not own.anomalous)
     peak = np.median([own.logits.max() for own in info.held_out if own.anomalous])
     assert peak > highest
-    assert info.alarms.rule.threshold == pytest.approx(1 / (1 + np.exp(-(highest + peak) / 2)))
+    logit = highest + (peak - highest) * (1 - info.alarms.segments / 500) / 2
+    assert info.alarms.rule.threshold == pytest.approx(1 / (1 + np.exp(-logit)), abs=0.002)
     vouched = f"{500 / info.alarms.segments:.2g}"
     assert re.search(rf"none of \d\d s .* rate of {vouched}% .* takes 5 min", run.output)
 
