@@ -1,5 +1,6 @@
 """From a method's settings to its network, loss, clusterer and optimizer."""
 
+import logging
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
@@ -11,6 +12,7 @@ import torch
 from torch import nn
 
 from clean_anomaly.config.base import Group
+from clean_anomaly.config.methods import ContextNetworkSettings
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.detection.best import TwoClusteringsLoss
 from clean_anomaly.detection.loss import Loss
@@ -20,6 +22,8 @@ from clean_anomaly.errors import InputError
 from clean_anomaly.inference.masks import set_masks
 from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.training.datamodule import VideoDataModule
+
+log = logging.getLogger(__name__)
 
 
 def layout_of(data: VideoDataModule, settings: Settings) -> dict[str, Any]:
@@ -49,6 +53,8 @@ def build_method(
     """Give the network with its loss. `best` has others for regions, or normal video alone."""
     make = factory(settings.network)
     if settings.has_memory and (layout.get("grid") or not layout.get("has_anomalies", True)):
+        if settings.network.arguments() != ContextNetworkSettings().arguments():
+            log.warning("The network.* settings do not apply to the memory. Set regions.* instead.")
         make = partial(RegionNetwork, **settings.regions.arguments())
         if isinstance(loss, TwoClusteringsLoss):
             loss = RegionLoss(loss.top_share, loss.top_weight, loss.cluster_weight)
