@@ -10,6 +10,8 @@ hydra:
   sweep:
     dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   callbacks:
+    passwords:
+      _target_: clean_anomaly.cli.jobs.passwords.HideAddresses
     lock:
       _target_: clean_anomaly.cli.jobs.locks.LockFolder
     sweep:
@@ -43,6 +45,7 @@ hydra:
         clean-anomaly task=violence dataset=folder dataset.root=DIR
         clean-anomaly task=predict checkpoint=RUN/model.ckpt input=VIDEO_OR_FOLDER
         clean-anomaly task=watch checkpoint=RUN/model.ckpt input=rtsp://HOST/PATH
+        clean-anomaly task=watch checkpoint=RUN/model.ckpt cameras=cameras.yaml alerts.mqtt=mqtt://HOST
         clean-anomaly task=export checkpoint=RUN/model.ckpt
     template: |
       ${hydra.help.header}

@@ -5,9 +5,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from clean_anomaly.data.video import Video
+from clean_anomaly.events.rule import EventRule
+from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.media.clips import timed_frames
 from clean_anomaly.media.encode import write_video
-from clean_anomaly.media.timeline import TimelineBuilder
+from clean_anomaly.media.timeline import Timeline, TimelineBuilder
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 RELEASED = CHECKOUT / "tests/released/0.1.0"
@@ -108,3 +111,10 @@ def read_mediaeval(root, labels="subjective", **options):
     return read_dataset(
         MediaEvalSettings(name="mediaeval", root=root, labels=labels, **options), root
     )
+
+
+def scored(path, scores, origin_s=0):
+    """Give a video of 25 frames a second these scores, one for every 16 frames."""
+    edges = 16 * np.arange(len(scores) + 1)
+    timeline = Timeline(edges, edges / 25, origin_s)
+    return ScoredVideo(Video(path.stem, path, False), np.array(scores), timeline, EventRule(0.5))

@@ -38,12 +38,23 @@ def tone(seconds, hertz, rate=RATE):
     return (0.3 * np.sin(2 * np.pi * hertz / rate * np.arange(round(seconds * rate)))).astype("f4")
 
 
-def write_film(path, images, sound=None, *, fps=25, rate=RATE, delay_s=0, times=None, codec="aac"):
+def write_film(
+    path,
+    images,
+    sound=None,
+    *,
+    fps=25,
+    rate=RATE,
+    delay_s=0,
+    times=None,
+    codec="aac",
+    picture="h264",
+):
     """Write RGB frames and (channels, samples) sound. `times` are the frames' milliseconds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     images = list(images)
     with av.open(str(path), "w") as container:
-        video = container.add_stream("mpeg2video" if path.suffix == ".mpg" else "h264", fps)
+        video = container.add_stream("mpeg2video" if path.suffix == ".mpg" else picture, fps)
         video.codec_context.height, video.codec_context.width = images[0].shape[:2]
         video.codec_context.thread_count = 1
         if times is not None:

@@ -18,8 +18,9 @@ from clean_anomaly.system.quiet import quiet_lightning
 from clean_anomaly.system.tensor_files import is_violence_model
 
 
-def load_detector(job: Job, resources: Resources | None = None) -> Detector:
-    settings = job.settings
+def load_detector(job: Job, resources: Resources | None = None, **changes: Any) -> Detector:
+    """Load the job's model, with any `changes` to the job's settings."""
+    settings = job.settings.model_copy(update=changes)
     if not settings.checkpoint:
         raise InputError(f"task={settings.task} needs a model. Add checkpoint=RUN/model.ckpt.")
     is_violence = is_violence_model(Path(settings.checkpoint).expanduser())
@@ -34,12 +35,12 @@ def load_detector(job: Job, resources: Resources | None = None) -> Detector:
         smoothing=settings.smoothing,
         pooled=settings.dataset.pooled,
         masks=settings.masks,
-        resources=resources or _resources(job),
+        resources=resources or scoring_resources(job),
         **violence_alarms(job) if is_violence else settings.alarms.changes(),
     )
 
 
-def _resources(job: Job) -> Resources:
+def scoring_resources(job: Job) -> Resources:
     """Ask Lightning for the devices only if there is a choice, since it takes seconds to load."""
     settings, trainer = job.settings, job.settings.trainer
     if trainer.accelerator in ("auto", "cpu") and trainer.devices == 1 and not distributed_env():

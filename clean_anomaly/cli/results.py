@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from clean_anomaly.cli.job import Job
+from clean_anomaly.cli.warnings import logged_warnings
 from clean_anomaly.data.video import VideoDataset
 from clean_anomaly.evaluation.metrics import Metrics, measure_classes
 from clean_anomaly.events.rule import EventRule
@@ -16,6 +17,8 @@ from clean_anomaly.inference.backend import Backend
 from clean_anomaly.inference.testing import measure_test
 from clean_anomaly.media.pool import DecoderPool
 from clean_anomaly.reporting.charts import log_results
+from clean_anomaly.reporting.clip_store import ClipStore
+from clean_anomaly.reporting.clips import save_clips
 from clean_anomaly.reporting.files import write_classes, write_metrics, write_scored
 from clean_anomaly.reporting.page.report import ReportContent, write_report
 from clean_anomaly.reporting.page.results import run_results
@@ -46,6 +49,7 @@ class Results:
         cleaned: The anomalous training videos, with their pseudo labels as scores.
         has_threshold: False for scores on an unknown scale.
         notices: What else a reader of the figures must know, such as repeated videos.
+        tables: Other figures as text, which come before the test's.
     """
 
     title: str
@@ -58,6 +62,7 @@ class Results:
     cleaned: Sequence[ScoredVideo] = ()
     has_threshold: bool = True
     notices: Sequence[str] = ()
+    tables: Sequence[str | None] = ()
 
     @classmethod
     def of(
@@ -84,30 +89,37 @@ def report(job: Job, results: Results, decoders: DecoderPool, tracked: Any) -> M
     if changed := ", ".join(file.name for file in dataset.changed_lists):
         note, paper_auc = f"{note}\nThese lists are not the published ones: {changed}.", None
 
-    write_scored(folder, videos if results.has_threshold else [*map(_unscaled, videos)])
+    store = ClipStore(folder, job.settings.clips)
+    clips = save_clips(store, videos, decoders) if results.has_threshold and not job.sweep else {}
+    write_scored(folder, videos if results.has_threshold else [*map(_unscaled, videos)], clips)
     write_etfs(folder, videos, results.runs)
     write_metrics(folder / "metrics.json", metrics)
     write_classes(folder / "classes.csv", classes)
     listed = sum(video.split == "test" for video in dataset.videos)
     val = [video for video in dataset.videos if video.split == "val"]
-    texts = [validation_summary(results.validation, val)] if results.validation and val else []
+    before = [*filter(None, results.tables)]
+    before += [validation_summary(results.validation, val)] if results.validation and val else []
     note = "\n".join(filter(None, [note, *results.notices, *_video_notices(videos)]))
     out_of_fold = any(item.is_out_of_fold for item in videos)
     measured = summary(results.title, metrics, listed, paper_auc, out_of_fold)
-    texts.append(f"{measured}\n{note}")
-    if results.runs and videos:
-        texts.append(write_runs(folder, metrics, videos, by_frame).rstrip())
+    after = (
+        [write_runs(folder, metrics, videos, by_frame).rstrip()] if results.runs and videos else []
+    )
     if tracked:
         frames = getattr(job.settings.logger, "frames", False)
         table = {"runs": folder / "table.png"} if results.runs and videos else {}
         log_results(tracked, metrics | table, videos, decoders if frames else None)
     tested = tested_videos(metrics, listed, out_of_fold)
-    page = run_results(metrics, classes, videos, by_frame, tested)
+    warnings = [text for text in logged_warnings() if text not in note]
+    page = run_results(metrics, classes, videos, by_frame, tested, before + after, warnings)
+    model = (
+        job.settings.checkpoint if job.settings.task == "evaluate" else str(folder / "model.ckpt")
+    )
     content = ReportContent(
-        results.title, note, videos, True, page, results.cleaned, (), not results.runs
+        results.title, note, videos, True, page, results.cleaned, (), not results.runs, model, clips
     )
     write_report(folder, content, decoders)
-    log.info("\n" + "\n\n".join([*texts, f"Files: {folder}"]))
+    log.info("\n" + "\n\n".join([*before, f"{measured}\n{note}", *after, f"Files: {folder}"]))
     return metrics | ({PAPER_KEY: paper_auc} if paper_auc else {})
 
 

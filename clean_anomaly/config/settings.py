@@ -64,6 +64,9 @@ def _box(sides: list[float]) -> list[float]:
     return sides
 
 
+Masks = list[Annotated[list[Amount], AfterValidator(_box)]]
+
+
 class AlarmSettings(Group):
     """A model keeps all but `folds`. Where one is `None`, the model's own value holds."""
 
@@ -128,7 +131,7 @@ class Settings(Group):
         None,
         "The frame rate of feature files and frames. null is the dataset's, the model's or 25.",
     )
-    masks: list[Annotated[list[Amount], AfterValidator(_box)]] | None = setting(
+    masks: Masks | None = setting(
         None, "Areas to ignore, each [left,top,right,bottom] in shares of the picture from 0 to 1."
     )
     false_alarms: Location | list[Location] | None = setting(

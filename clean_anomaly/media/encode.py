@@ -1,10 +1,11 @@
-"""Encodes frames as a video file."""
+"""Encodes frames as a video file or a picture."""
 
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from clean_anomaly.system.atomic import atomic_write
@@ -31,3 +32,11 @@ def write_lossless(path: Path, images: np.ndarray, fps: float) -> None:
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         container.mux(stream.encode())
+
+
+def as_jpeg(image: np.ndarray, side: int, quality: int = 80) -> bytes:
+    """Encode (height, width, 3) RGB bytes, with at most `side` pixels a side."""
+    scale = min(1, side / max(image.shape))
+    size = [max(1, round(scale * length)) for length in image.shape[1::-1]]
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1]
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -15,6 +15,12 @@ from clean_anomaly.media.blind import Sight
 from clean_anomaly.media.frames import time_text
 from clean_anomaly.system.atomic import atomic_write
 
+_FAULTS = {
+    "blank": "the picture is blank or covered",
+    "frozen": "the picture is frozen",
+    "lost": "the connection is lost",
+}
+
 
 def write_etfs(folder: Path, videos: Sequence[ScoredVideo], runs: int) -> None:
     """Write a run file for each of a violence model's `runs`."""
@@ -42,17 +48,20 @@ def list_events(videos: Sequence[ScoredVideo], kind: str) -> str:
         lines.append(f"{item.video.name}: {count or 'no'} {kind}{'s' * (count != 1)}{beside}")
         for notice in item.notices:
             event = notice.event
-            what = fault_text(item, notice) or f"{event.peak_score:.2f}"
+            what = fault_text(fault_cause(item, notice)) or f"{event.peak_score:.2f}"
             lines.append(f"  {time_text(event.start_s)} to {time_text(event.end_s)}   {what}")
         lines += [f"  {remark}" for remark in remarks(item)]
     return "\n".join(lines)
 
 
-def fault_text(item: ScoredVideo, notice: Notice) -> str | None:
+def fault_cause(item: ScoredVideo, notice: Notice) -> str | None:
     if notice.event.kind != "camera_fault" or item.timeline.sight is None:
         return None
-    is_frozen = item.timeline.sight[notice.span[0]] == Sight.FROZEN
-    return f"Camera fault: the picture is {'frozen' if is_frozen else 'blank or covered'}"
+    return Sight(item.timeline.sight[notice.span[0]]).name.lower()
+
+
+def fault_text(cause: str | None) -> str | None:
+    return cause and f"Camera fault: {_FAULTS[cause]}"
 
 
 def remarks(item: ScoredVideo) -> list[str]:

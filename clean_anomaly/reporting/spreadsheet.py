@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 
 from clean_anomaly.system.atomic import atomic_write
@@ -17,13 +18,9 @@ def csv_rows(path: Path, *header: str) -> Iterator[Callable[[Sequence[object]], 
         yield writer.writerow
 
 
-@contextmanager
-def growing_csv(path: Path, *header: str) -> Iterator[Callable[[Sequence[object]], object]]:
-    """Flush each row immediately, for tasks that run until they are interrupted."""
-    with path.open("w", buffering=1, newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        yield writer.writerow
+def csv_line(row: Sequence[object]) -> str:
+    csv.writer(text := StringIO(), lineterminator="\n").writerow(row)
+    return text.getvalue()
 
 
 def as_text(cell: str) -> str:

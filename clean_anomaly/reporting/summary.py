@@ -34,7 +34,7 @@ def summary(
 ) -> str:
     """Format the metrics, and say how many of the `listed_videos` in the test split they cover."""
     if not metrics["test_videos"]:
-        return f"{title}: there are no test videos, so nothing was measured."
+        return f"{title}: {tested_videos(metrics, listed_videos, out_of_fold)}"
     rows = metric_rows(metrics)
     lines = [f"{title}: {tested_videos(metrics, listed_videos, out_of_fold)}"]
     lines += _aligned([METRIC_COLUMNS, *rows]) if rows else []
@@ -46,6 +46,8 @@ def summary(
 
 
 def tested_videos(metrics: Mapping[str, Any], listed_videos: int, out_of_fold: bool) -> str:
+    if not metrics["test_videos"]:
+        return "there are no test videos, so nothing was measured."
     videos, frames = metrics["test_videos"], _counted(metrics["test_frames"], "frame")
     if out_of_fold:
         return f"{_counted(videos, 'video')}, each tested out of fold, {frames}"

@@ -1,42 +1,45 @@
-"""One connection to a stream, a camera or a file that plays.
+"""One connection to a stream, a camera or a recording on a server.
 
 A thread does nothing but receive packets. So the time that one has waited is the true backlog,
 and old video can be skipped without being decoded.
 """
 
 import math
-import re
-import sys
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from queue import Empty, Full, Queue
 from typing import NamedTuple, Self
 
 import av
-from av.container import InputContainer
 
-from clean_anomaly.config.command import WatchSettings
 from clean_anomaly.media.clock import DEFAULT_FPS
-from clean_anomaly.media.frames import Frame, Gap
+from clean_anomaly.media.encode import as_jpeg
+from clean_anomaly.media.frames import Frame, Gap, to_rgb
 from clean_anomaly.media.gaps import FrameClock, stamp_of
-from clean_anomaly.media.probe import open_container, video_stream
-from clean_anomaly.streaming.address import is_address, public
-from clean_anomaly.system.limits import check_frame_size
+from clean_anomaly.media.mp4 import LONGEST_SIDE, TimedPacket
+from clean_anomaly.streaming.failures import as_source_error
+from clean_anomaly.streaming.sources import Source
+from clean_anomaly.streaming.tape import Tape
 
 TICK_S = 0.05
 _MAX_WAITING_BYTES = 256 << 20
 _MAX_WAITING_PACKETS = 4096
 _LONGEST_REPEAT_S = 120
-_CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
-_UNSTAMPED = ("mjpeg", "mpjpeg")  # FFmpeg makes up 25 frames a second for these.
+_LEAST_STEP_S = 0.001  # A timestamp that moves by less stands still.
+_MOST_REORDERED = 64
 
 
 class Lag(NamedTuple):
     """Stands in the place of live video that has been skipped."""
 
     lag_s: float
+
+
+class _Decoded(NamedTuple):
+    picture: av.VideoFrame
+    arrival: float
+    packet: TimedPacket
 
 
 def pause(seconds: float) -> Iterator[None]:
@@ -66,38 +69,23 @@ def paced(
 
 
 class Connection:
-    """Raises FFmpeg's errors, whose text holds the address. Show only their `strerror`.
+    """Decodes a source's packets, and keeps them on the `tape`, if there is one.
 
     Attributes:
-        duration_s: Of a recording that states one.
-        is_live: Whether it has neither a duration nor a size.
         last_stamp: The latest timestamp so far.
     """
 
-    def __init__(self, source: str, settings: WatchSettings) -> None:
-        self._container = container = _open(source, settings.timeout_s)
-        try:
-            self._stream = video_stream(container, Path(public(source)))
-            if self._stream.codec_context is None:
-                raise av.error.DecoderNotFoundError(0, "its codec is unknown")
-            self._codec = self._stream.codec_context
-            check_frame_size(public(source), self._codec.width, self._codec.height)
-        except Exception:
-            container.close()
-            raise
-        self._time_base = self._stream.time_base
-        self._clock = FrameClock(1 / float(self._stream.guessed_rate or DEFAULT_FPS))
-        self.duration_s = container.duration / av.time_base if container.duration else None
-        self._kind = kind = container.format.name
-        has_size = (container.size or 0) > 0 and kind not in ("hls", "mpjpeg")
-        self.is_live = not (self.duration_s or has_size)
+    def __init__(self, source: Source, lag_s: float, tape: Tape | None) -> None:
+        self.source, self._lag_s, self._tape = source, lag_s, tape
+        self._codec, self._time_base = source.stream.codec_context, source.stream.time_base
+        self._codec.thread_count = 1
+        rate = float(source.stream.guessed_rate or 0)
+        self._clock = FrameClock(1 / (rate if 0 < rate < 1 / _LEAST_STEP_S else DEFAULT_FPS))
         self.last_stamp: float | None = None
-        self._by_arrival = self.is_live and kind in _UNSTAMPED
-        self._repeats = self.is_live and kind == "hls"
-        self._lag_s = settings.lag_s
         self._waiting: Queue[tuple[av.Packet, float] | Exception | None]  # type: ignore[type-arg]
-        self._waiting = Queue(_MAX_WAITING_PACKETS if self.is_live else 16)
-        self._bytes_in = self._bytes_out = 0
+        self._waiting = Queue(_MAX_WAITING_PACKETS if source.is_live else 16)
+        self._bytes_in = self._bytes_out = self._sent = 0
+        self._in_decoder: dict[int, tuple[int | None, float, TimedPacket]] = {}
         self._closed = threading.Event()
         self._receiver = threading.Thread(target=self._receive, daemon=True)
         self._receiver.start()
@@ -110,41 +98,48 @@ class Connection:
         self._receiver.join(timeout=1)  # It may be waiting for the network, and then ends later.
 
     def frames(
-        self, after_s: float, seen_stamp: float | None
+        self, reached_s: float, epoch: float | None, seen_stamp: float | None
     ) -> Iterator[Frame | Gap | Lag | None]:
-        """Yield the frames, timed from the connection's first, and `None` while there are none.
+        """Yield the frames that follow those of any earlier connection, and `None` while idle.
 
         Args:
-            after_s: Where to start in a recording.
-            seen_stamp: The `last_stamp` of the connection before. HLS starts with older video.
+            reached_s: Where that one ended. A recording goes on from there.
+            epoch: The time of day at second 0. It places a live stream's first frame.
+            seen_stamp: That connection's `last_stamp`. HLS may start with older video.
         """
-        self.last_stamp, seen, arrival_before = (
-            seen_stamp,
-            seen_stamp if self._repeats else None,
-            0.0,
-        )
+        source, is_live = self.source, self.source.is_live
+        self.last_stamp = seen_stamp
+        seen = seen_stamp if is_live and source.kind == "hls" else None
+        offset_s, placed, arrival_before = None if is_live else 0.0, None, 0.0
         for item in self._decoded():
-            if item is None or isinstance(item, Lag):
+            if not isinstance(item, _Decoded):
                 yield item
                 continue
-            picture, arrival = item
-            stamp = stamp_of(picture, self._time_base, self._kind)
+            picture, arrival, packet = item
+            stamp = stamp_of(picture, self._time_base, source.kind) if source.has_stamps else None
             if stamp is not None and seen is not None and 0 <= seen - stamp < _LONGEST_REPEAT_S:
                 yield None
                 continue
+            passed_s = arrival - arrival_before if is_live else math.inf
+            if is_live and placed is not None and _stands_still(stamp, self.last_stamp):
+                placed += passed_s
+            else:
+                placed = (stamp or 0) if is_live else stamp
             self.last_stamp, seen = stamp, None
-            passed_s = arrival - arrival_before if self.is_live else math.inf
-            gap, start_s = self._clock.place(arrival if self._by_arrival else stamp, passed_s)
+            gap, start_s = self._clock.place(placed, passed_s)
             arrival_before, received = arrival, time.time() - time.monotonic() + arrival
-            if start_s < after_s - self._clock.usual_s / 2:
+            if offset_s is None:
+                offset_s = max(received - epoch, reached_s) if epoch else 0
+            if not is_live and start_s < reached_s - self._clock.usual_s / 2:
                 yield None
                 continue
             if gap:
-                yield gap
-            yield Frame(picture, start_s, self._clock.end_s, received=received)
+                yield gap._replace(start_s=offset_s + gap.start_s, end_s=offset_s + gap.end_s)
+            packet.time_s = offset_s + start_s
+            yield Frame(picture, packet.time_s, offset_s + self._clock.end_s, received=received)
 
-    def _decoded(self) -> Iterator[tuple[av.VideoFrame, float] | Lag | None]:
-        skipping, arrival = False, 0.0
+    def _decoded(self) -> Iterator[_Decoded | Lag | None]:
+        skipping, is_new = False, True
         while True:
             try:
                 item = self._waiting.get(timeout=TICK_S)
@@ -152,7 +147,7 @@ class Connection:
                 yield None
                 continue
             if item is None or isinstance(item, Exception):
-                yield from ((picture, arrival) for picture in self._decode(None))
+                yield from self._decode(None, 0)
                 if item:
                     raise item
                 return
@@ -160,21 +155,41 @@ class Connection:
             self._bytes_out += packet.size
             lag = time.monotonic() - arrival
             is_full = self._waiting.qsize() > 0.9 * _MAX_WAITING_PACKETS or self._is_heavy(0.9)
-            if self.is_live and not skipping and (lag > self._lag_s or is_full):
-                skipping = True
+            if self.source.is_live and not skipping and (lag > self._lag_s or is_full):
+                skipping = is_new = True
                 self._codec.flush_buffers()
                 yield Lag(lag)
             elif not skipping or (packet.is_keyframe and lag < self._lag_s / 4 and not is_full):
-                skipping = False
-                yield from ((picture, arrival) for picture in self._decode(packet))
+                if is_new and self._tape:
+                    self._tape.clear()
+                skipping = is_new = False
+                yield from self._decode(packet, arrival)
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:  # type: ignore[type-arg]
-        try:
-            return self._codec.decode(packet)
-        except av.FFmpegError:
-            if self.is_live:  # Live video starts between key frames, and loses packets.
-                return []
-            raise
+    def _decode(self, packet: av.Packet | None, arrival: float) -> list[_Decoded]:  # type: ignore[type-arg]
+        """A serial number stands in for the timestamp, to tell which packet a picture is from."""
+        is_raw = self._codec.name == "rawvideo"
+        if packet is not None:
+            kept = TimedPacket(b"" if is_raw else bytes(packet), packet.is_keyframe)
+            self._sent += 1
+            self._in_decoder[self._sent], packet.pts = (packet.pts, arrival, kept), self._sent
+            self._in_decoder.pop(self._sent - _MOST_REORDERED, None)
+        with as_source_error():
+            try:
+                pictures = self._codec.decode(packet)
+            except av.FFmpegError:
+                if not self.source.is_live:
+                    raise
+                return []  # Live video starts between key frames, and loses packets.
+        if packet is not None and self._tape:
+            if is_raw and pictures:  # A local camera's frames would fill the tape within seconds.
+                kept.data = as_jpeg(to_rgb(pictures[0]), LONGEST_SIDE)
+            self._tape.add(kept, self._codec)
+        decoded = []
+        for picture in pictures:
+            unknown = None, arrival or time.monotonic(), TimedPacket(b"", False)
+            picture.pts, came, own = self._in_decoder.pop(picture.pts or 0, unknown)
+            decoded.append(_Decoded(picture, arrival or came, own))
+        return decoded
 
     def _is_heavy(self, share: float = 1) -> bool:
         return self._bytes_in - self._bytes_out > share * _MAX_WAITING_BYTES
@@ -182,13 +197,9 @@ class Connection:
     def _receive(self) -> None:
         ending: Exception | None = None
         try:
-            with self._container as container:
-                for packet in container.demux(self._stream):
-                    if self._closed.is_set():
-                        return
-                    if packet.size:
-                        self._put((packet, time.monotonic()))
-                        self._bytes_in += packet.size
+            for packet in self.source.packets(self._closed):
+                self._bytes_in += packet.size
+                self._put((packet, time.monotonic()))
         except Exception as error:
             ending = error
         self._put(ending)
@@ -203,14 +214,5 @@ class Connection:
         return None
 
 
-def _open(source: str, timeout_s: float) -> InputContainer:
-    if is_address(source):  # Over UDP, a busy receiver loses packets.
-        return open_container(
-            source, None, timeout_s, rtsp_transport="tcp", analyzeduration="1000000"
-        )
-    path = Path(source).expanduser()
-    if path.is_char_device() or (re.fullmatch(r"\d+|video=.+", source) and not path.exists()):
-        numbered = sys.platform == "linux" and source.isdecimal()
-        camera = f"/dev/video{source}" if numbered else source
-        return open_container(camera, _CAMERA_FORMATS[sys.platform], timeout_s)
-    return open_container(path, None, timeout_s)
+def _stands_still(stamp: float | None, before: float | None) -> bool:
+    return stamp is None or (before is not None and abs(stamp - before) < _LEAST_STEP_S)

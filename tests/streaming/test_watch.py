@@ -13,7 +13,7 @@ import pytest
 import torch
 from commands import start
 from samples import feature_dataset, noise, numbered_frame, numbered_video, own_videos, write
-from streams import PASSWORD, Camera
+from streams import PASSWORD, Camera, spans
 
 from clean_anomaly.config.command import WatchSettings
 from clean_anomaly.detection.best import ContextNetwork
@@ -24,7 +24,7 @@ from clean_anomaly.features.files import Features
 from clean_anomaly.inference.scoring import ScoreScale, network_output
 from clean_anomaly.media.decode import open_frames
 from clean_anomaly.streaming.address import public
-from clean_anomaly.streaming.feed import ClipStream, Discontinuity
+from clean_anomaly.streaming.feed import ClipStream
 from clean_anomaly.streaming.rolling import RollingScorer
 
 
@@ -34,12 +34,6 @@ def rows(file):
 
 def numbers(file, *columns):
     return np.array([[float(row[column]) for column in columns] for row in rows(file)])
-
-
-def spans(feed):
-    """Yield each segment's span, and `None` for a break."""
-    clips = feed.clips(sample_fps=None)
-    return (None if isinstance(item, Discontinuity) else item.span for item in clips if item)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +99,6 @@ def test_a_stream_is_cut_and_restored_and_its_password_is_written_nowhere(kind, 
         try:
             first = json.loads(wait_for('"start"'))
             camera.up = False
-            wait_for("Lost")
             wait_for("Not yet")
             camera.up = True
             wait_for("Reconnected")
@@ -118,11 +111,15 @@ def test_a_stream_is_cut_and_restored_and_its_password_is_written_nowhere(kind, 
 
     assert second["start_s"] > first["start_s"]
     assert abs((datetime.now(UTC) - datetime.fromisoformat(second["time"])).total_seconds()) < 300
-    told = [json.loads(line)["event"] for line in seen if line.startswith("{")]
+    alerts = [json.loads(line) for line in seen if line.startswith("{")]
+    lost, back = (alert for alert in alerts if alert["cause"] == "lost")
+    assert (lost["kind"], lost["id"]) == ("camera_fault", back["id"])
+    assert lost["start_s"] + 0.4 < back["end_s"] <= second["start_s"]
+    told = [alert["event"] for alert in alerts]
     assert told == ["start", "end"] * len(rows(next(tmp_path.rglob("events.csv"))))
     files = [file for file in (tmp_path / "outputs").rglob("*") if file.is_file()]
     assert {"overrides.yaml", "job.json", "run.log"} <= {file.name for file in files}
-    for text in [*seen, *(file.read_text() for file in files)]:
+    for text in [*seen, *(file.read_text("latin-1") for file in files)]:
         assert not any(secret in text for secret in ("s3cr", "t,pw", "t0ken"))
 
 
@@ -234,9 +231,7 @@ def test_what_cannot_be_watched_is_refused(cli, tmp_path, footage):
 
     assert "99 cannot be opened" in message(footage.model, 99)  # A camera that is not there.
     assert "is empty" in message(footage.model, write(tmp_path / "empty.mp4"))
-    assert "one complete address" in message(
-        footage.model, "[rtsp://a:b@127.0.0.1/1,rtsp://127.0.0.1/2]"
-    )
+    assert "as %2C" in message(footage.model, "[rtsp://a:b,c@127.0.0.1/1,rtsp://127.0.0.1/2]")
     ready = cli(*feature_dataset(tmp_path)).folder / "model.ckpt"
     assert "trained on precomputed features" in message(ready, footage.video)
     sound = cli(*own_videos(tmp_path / "data"), "backbone=[motion,mfcc]").folder / "model.ckpt"

@@ -10,7 +10,8 @@ from clean_anomaly.config.data import BACKBONES
 
 _PATH_OVERRIDE = re.compile(
     r"(\+{0,2}(?:dataset\.(?:root|path|features)|backbone\.\w+\.weights|checkpoint|resume|cache_dir"
-    r"|input|scores|false_alarms|violence\.images|hydra\.(?:run|sweep)\.dir))=(.+)",
+    r"|input|cameras|watch\.certificate|alerts\.(?:webhook|mqtt)|scores|marks|false_alarms"
+    r"|violence\.images|hydra\.(?:run|sweep)\.dir))=(.+)",
     re.DOTALL,
 )
 
@@ -36,7 +37,7 @@ def _value(key: str, text: str, sweep: bool) -> str:
         if sweep and len(choices) > 1 and not key.endswith("dir"):
             return ",".join(_value(key, choice, sweep=False) for choice in choices)
         if (
-            key.endswith(("features", "input", "false_alarms"))
+            key.endswith(("features", "input", "marks", "false_alarms"))
             and text.startswith("[")
             and text.endswith("]")
         ):

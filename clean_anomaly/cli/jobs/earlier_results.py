@@ -2,10 +2,12 @@
 
 import logging
 import shutil
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from clean_anomaly.cli.jobs.record import RECORD
+from clean_anomaly.reporting.clip_store import FOOTAGE
 
 log = logging.getLogger(__name__)
 
@@ -27,5 +29,9 @@ def back_up_results(folder: Path) -> None:
         for file in [*files, *folder.glob(RECORD)]:
             (copy := partial / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(file, copy)
+        for name in FOOTAGE:  # It stays within the budget, and the earlier report finds it.
+            if (folder / name).is_dir():
+                with suppress(OSError):  # Windows may allow no links.
+                    (partial / name).symlink_to(Path("..", "..", name), target_is_directory=True)
         partial.rename(aside)
     log.warning(f"{folder} holds results of an earlier run. They are kept in {aside}.")

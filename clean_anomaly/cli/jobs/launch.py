@@ -20,6 +20,7 @@ from omegaconf import OmegaConf
 from clean_anomaly.cli.job import Job
 from clean_anomaly.cli.jobs.gpu_slots import assign_gpus
 from clean_anomaly.cli.jobs.processes import in_processes
+from clean_anomaly.cli.warnings import keeping_warnings
 from clean_anomaly.errors import InputError
 from clean_anomaly.system.distributed import distributed_env
 from clean_anomaly.system.progress import hide_bars
@@ -80,7 +81,7 @@ def _run_task(job: Job) -> dict[str, Any] | None:
         hide_bars()
     with _fast_imports():  # Lazy: --help must not load torch.
         task = import_module(f"clean_anomaly.cli.tasks.{settings.task}")
-    with quiet_lightning():
+    with quiet_lightning(), keeping_warnings():
         metrics: dict[str, Any] | None = task.run(job.with_plug_ins())
     return metrics
 

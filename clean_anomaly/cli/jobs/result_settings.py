@@ -9,7 +9,7 @@ from hydra.utils import get_object
 _MAY_CHANGE = (  # Each entry includes its nested keys.
     *("resume", "hydra", "logger", "extraction", "training.checkpoint_steps", "training.room"),
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.strategy"),
-    *("trainer.precision", "trainer.callbacks", "trainer.log_every_n_steps"),
+    *("clips", "alerts", "trainer.precision", "trainer.callbacks", "trainer.log_every_n_steps"),
 )
 
 

@@ -19,7 +19,7 @@ from clean_anomaly.cli.jobs.earlier_results import back_up_results
 from clean_anomaly.cli.jobs.launch import launch, node_rank
 from clean_anomaly.cli.jobs.locks import lock_folder
 from clean_anomaly.cli.jobs.messages import user_message
-from clean_anomaly.cli.jobs.passwords import redact_input
+from clean_anomaly.cli.jobs.passwords import hide_in_config
 from clean_anomaly.cli.jobs.record import JobRecord
 from clean_anomaly.cli.jobs.result_settings import result_settings
 from clean_anomaly.cli.jobs.resume import resumed_job
@@ -36,8 +36,7 @@ def run_job(cfg: DictConfig) -> None:
     for handler in logging.getLogger().handlers:
         if cfg.task == "watch" and type(handler) is logging.StreamHandler:
             handler.setStream(sys.stderr)  # Standard output is reserved for events.
-    if OmegaConf.is_interpolation(cfg, "input") and isinstance(cfg.input, str):
-        cfg.input = redact_input(cfg.input)  # From ${oc.env:NAME}.
+    hide_in_config(cfg)  # A sweep's job has a config of its own.
     run_dir, sweep = Path(hydra.runtime.output_dir), sweep_name()
     writes = node_rank(cfg.trainer.get("num_nodes")) == 0
     typed: Any = OmegaConf.to_container(hydra.overrides.task)  # Not resolved: may hold a password.

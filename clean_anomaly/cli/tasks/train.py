@@ -41,7 +41,7 @@ def run(job: Job) -> Metrics | None:
         label = partial(label_video, detector.network, built(settings.clusterer), settings.seed)
         labels = spread(label, data.videos["train"], "Labelling")
         if trainer.is_global_zero:
-            cleaned = write_pseudo_labels(job.run_dir, data.videos["train"], labels)
+            cleaned, quality = write_pseudo_labels(job.run_dir, data.videos["train"], labels)
         tested = data.videos["test"] or backend.out_of_fold(data.videos["train"])
         scored = score_test(backend, tested, settings.dataset, spread)
         if not trainer.is_global_zero:
@@ -57,7 +57,9 @@ def run(job: Job) -> Metrics | None:
                 "other recordings of their class."
             )
         validation = detector.info.validation
-        results = replace(results, validation=validation, cleaned=cleaned, notices=notices)
+        results = replace(
+            results, validation=validation, cleaned=cleaned, notices=notices, tables=[quality]
+        )
         metrics = report(job, results, backend.resources.decoders, tracked)
     checkpoints.remove()
     # The time goes to job.json and a sweep's table. metrics.json has only what a seed repeats.

@@ -1,1 +1,1 @@
-"""`report.html`: a self-contained page with embedded data, images, styles and scripts."""
+"""`report.html`: a page with embedded data, styles and scripts, which plays the run's clips."""

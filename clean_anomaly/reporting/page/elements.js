@@ -32,7 +32,10 @@ function paged(className, items, render, size = 100) {
     more.textContent = `Show more (${left.toLocaleString("en")} left)`;
   }
   grow();
-  return el("div", {}, list, more);
+  function reach(index) {
+    while (list.children.length <= Math.min(index, items.length - 1)) grow();
+  }
+  return Object.assign(el("div", {}, list, more), { reach });
 }
 
 // Returns a canvas that is redrawn when it is resized or its `repaint` is called.

@@ -1,35 +1,47 @@
-// The header and its tabs. A tab is built when it is opened.
+// The header, its tabs and the keys. A tab is built when it is opened.
 
 function start(page) {
-  const { videos, cleaned, problems, labelled } = page;
-  const marks = page.takes_marks ? markKeeper(videos) : null;
-  const causes = () => el("div", { className: "results" }, ...problems.map((t) => el("p", {}, t)));
+  const { videos, events, cleaned, problems, labelled, is_live } = page;
+  const marks = page.takes_marks && (videos.length || is_live) ? markKeeper(page) : null;
+  const texts = (lines) => el("div", { className: "results" }, ...lines.map((t) => el("p", {}, t)));
+  const many = (name, items) => `${name} (${items.length.toLocaleString("en")})`;
   const tabs = [
-    [videos.length, `Videos (${videos.length})`, () => browser(videos, { labelled, marks })],
-    [videos.length && page.results, "Results", () => resultsView(page.results)],
-    [cleaned.length, "Cleaned labels", () => browser(cleaned, { labelled, isLabels: true })],
-    [problems.length, `Problems (${problems.length})`, causes],
-  ].filter(([present]) => present);
+    ["events", events.length || is_live, many("Events", events), (p) => eventsView(page, marks, p)],
+    ["videos", videos.length && !is_live, many("Videos", videos), (p) => videosView(videos, p, { labelled, marks })],
+    ["marks", marks, "Marks", (p) => marksView(marks, p)],
+    ["results", page.results, "Results", () => resultsView(page.results, page.note)],
+    ["labels", cleaned.length, "Cleaned labels", (p) => videosView(cleaned, p, { labelled, isLabels: true })],
+    ["problems", problems.length, many("Problems", problems), () => texts(problems)],
+    ["about", !page.results, "Threshold", () => texts([page.note])],
+  ].filter(([, present]) => present);
 
-  const main = el("main");
-  const buttons = tabs.map(([, text, build]) => {
+  const [main, place] = [el("main"), placeOf("page")];
+  let view = null;
+  const buttons = tabs.map(([name, , text, build]) => {
     const button = el("button", {}, text);
     button.onclick = () => {
       setCurrent(buttons, button);
-      main.replaceChildren(build());
+      place.set("tab", name);
+      view?.close?.();
+      main.replaceChildren((view = build(placeOf(name))));
+      view.start?.();
     };
     return button;
   });
+  if (marks) marks.onchange = () => view?.refresh?.();
+  addEventListener("keydown", (press) => {
+    const isTyping = press.target.matches("input, select") || press.ctrlKey || press.metaKey || press.altKey;
+    const action = view?.keys?.()[press.key.length > 1 ? press.key : press.key.toLowerCase()];
+    if (isTyping || !action) return;
+    press.preventDefault();
+    press.stopPropagation();
+    press.target.blur?.(); // Or the space bar would press the focused button too.
+    action();
+  }, true);
   document.title = `${page.title} · clean_anomaly`;
-  const header = el(
-    "header",
-    {},
-    el("h1", {}, page.title),
-    el("p", { className: "faint" }, page.note),
-    el("nav", {}, ...buttons, marks?.element),
-  );
-  document.body.append(header, main);
-  buttons[0]?.click();
+  const title = el("h1", { title: page.title }, page.title);
+  document.body.append(el("header", {}, title, el("nav", {}, ...buttons), marks?.element), main);
+  buttons[Math.max(0, tabs.findIndex(([name]) => name === place.get("tab")))].click();
 }
 
-start(JSON.parse(document.getElementById("data").textContent));
+addEventListener("DOMContentLoaded", () => start(readPage()));

@@ -31,18 +31,22 @@ function curve({ title, axes, points }) {
   return el("div", {}, el("h3", {}, title), canvas);
 }
 
-function resultsView({ tested, metric_columns, metrics, missing, curves, columns, classes }) {
+function resultsView({ tested, metric_columns, metrics, missing, curves, columns, classes, texts, warnings }, note) {
   const byClass = [
     el("h2", {}, "By class"),
     el("p", { className: "faint" }, "Each class is ranked against all normal test videos."),
     table(classes, columns),
   ];
+  const said = [el("h2", {}, "Warnings"), paged("remarks", warnings, (text) => el("p", {}, text))];
   return el(
     "div",
     { className: "results" },
     el("p", {}, tested),
-    table(metrics, metric_columns),
-    missing && el("p", { className: "faint" }, missing),
+    metrics.length > 0 && table(metrics, metric_columns),
+    missing && el("p", {}, missing),
+    el("p", {}, note),
+    ...(warnings.length ? said : []),
+    ...texts.map((text) => el("pre", {}, text)),
     el("div", { className: "panels" }, ...curves.map(curve)),
     ...(classes.length ? byClass : []),
   );

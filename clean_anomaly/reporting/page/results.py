@@ -21,18 +21,24 @@ def run_results(
     videos: Sequence[ScoredVideo],
     by_frame: bool,
     tested: str,
+    texts: Sequence[str],
+    warnings: Sequence[str],
 ) -> dict[str, Any]:
     """Return the metrics, the ROC and PR curves, and the table by class.
 
     Args:
         tested: Says which videos the metrics cover.
+        texts: The other tables that the terminal shows.
+        warnings: Those of the whole run, such as of videos that were left out.
     """
     keys = [key for key in BY_CLASS if any(row[key] is not None for row in classes)]
     return {
         "tested": tested,
         "metric_columns": METRIC_COLUMNS,
         "metrics": metric_rows(metrics),
-        "missing": why_missing(metrics),
+        "missing": why_missing(metrics) if videos else "",
+        "texts": texts,
+        "warnings": warnings,
         "curves": [
             {
                 "title": f"{name.upper()}, by {'frame' if by_frame else 'video'}",

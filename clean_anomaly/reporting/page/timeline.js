@@ -1,27 +1,12 @@
-// One video's scores over time, with the threshold, the events and the ground truth.
+// One video's scores over time, with the threshold, the events, the marks and the ground truth.
 
 const TICKS_S = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
 
-function unpacked(text) {
-  return Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-}
-
 // A click calls `seek` with its time. The result's `show` moves the cursor.
-function timeline(video, isLabels, seek) {
-  const scores = unpacked(video.scores);
-  const seconds = new Float32Array(unpacked(video.seconds).buffer);
-  const duration = seconds.at(-1);
-  let [from, span, cursor] = [0, duration, null];
-
-  function segmentAt(time) {
-    let [low, high] = [0, scores.length - 1];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if (seconds[middle] <= time) low = middle;
-      else high = middle - 1;
-    }
-    return low;
-  }
+function timeline(video, { scores, seconds, at: segmentAt }, isLabels, marks, seek) {
+  const first = seconds[0];
+  const duration = seconds.at(-1) - first || 1;
+  let [from, span, cursor] = [first, duration, null];
 
   const canvas = drawing("Scores over time", (pen, width, height, ink) => {
     const floor = height - 38;
@@ -53,6 +38,10 @@ function timeline(video, isLabels, seek) {
       ink(event.fault ? "faint" : "event");
       bar(event.start, event.end, floor + 3, 7);
     }
+    for (const { start, end, kind } of marks()) {
+      ink(kind);
+      bar(start, end, 0, 6);
+    }
     ink("truth");
     for (const [start, end] of video.truth) bar(start, end, floor + 12, 7);
 
@@ -63,7 +52,7 @@ function timeline(video, isLabels, seek) {
     const tick = TICKS_S.find((step) => (step / span) * width > 80) ?? span;
     for (let time = Math.ceil(from / tick) * tick; x(time) < width - 48; time += tick) {
       pen.fillRect(x(time), height - 15, 1, 13);
-      pen.fillText(clock(time, 0), x(time) + 4, height - 4);
+      pen.fillText(video.label(time, 0), x(time) + 4, height - 4);
     }
     ink("ink");
     if (cursor !== null) pen.fillRect(x(cursor) - 1, 0, 2, floor + 19);
@@ -71,8 +60,9 @@ function timeline(video, isLabels, seek) {
 
   function view(middle, length) {
     span = Math.min(duration, Math.max(length, 4));
-    from = Math.max(0, Math.min(duration - span, middle - span / 2));
-    Object.assign(slider, { hidden: span === duration, max: duration - span, value: from });
+    from = Math.max(first, Math.min(first + duration - span, middle - span / 2));
+    const range = { min: first, max: first + duration - span, value: from };
+    Object.assign(slider, { hidden: span === duration, ...range });
     canvas.repaint();
   }
   const zoom = (text, factor) =>
@@ -85,7 +75,7 @@ function timeline(video, isLabels, seek) {
   canvas.onclick = (pointer) => seek(timeOf(pointer));
   canvas.onpointermove = (pointer) => {
     const time = timeOf(pointer);
-    readout.value = `${clock(time)} · ${(scores[segmentAt(time)] / 255).toFixed(2)}`;
+    readout.value = `${video.label(time)} · ${(scores[segmentAt(time)] / 255).toFixed(2)}`;
   };
 
   const key = (kind, text) => el("span", { className: `key ${kind}` }, text);
@@ -102,7 +92,7 @@ function timeline(video, isLabels, seek) {
     zoom("Zoom out", 4),
   );
   return Object.assign(el("div", { className: "timeline" }, canvas, legend), {
-    segmentAt,
+    repaint: canvas.repaint,
     show(time) {
       cursor = time;
       view(time < from || time > from + span ? time : from + span / 2, span);
