@@ -77,7 +77,7 @@ class Broker:
         lines += ["persistence true", f"persistence_location {folder}/", ""]
         self._config.write_text("\n".join(lines))
         self.start()
-        self.messages: list[bytes] = []
+        self.messages: list[bytes | bytearray] = []
         listener = Client(CallbackAPIVersion.VERSION2, "listener", clean_session=False)
         listener.on_message = lambda _, __, message: self.messages.append(message.payload)
         listener.connect("127.0.0.1", self.port)

@@ -83,8 +83,12 @@ def measure(folder: Path, count: int, minutes: float, stack: ExitStack) -> None:
     watch = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
     stack.callback(watch.terminate)
     told: list[tuple[float, Any]] = []
-    lines = ((time.monotonic(), json.loads(line)) for line in watch.stdout or ())
-    (reader := threading.Thread(target=lambda: [told.append(own) for own in lines])).start()
+
+    def read() -> None:
+        for line in watch.stdout or ():
+            told.append((time.monotonic(), json.loads(line)))
+
+    (reader := threading.Thread(target=read)).start()
     while not (run / "run.log").exists() or (run / "run.log").read_text().count("Watching") < count:
         time.sleep(0.1)
 
@@ -123,7 +127,8 @@ def measure(folder: Path, count: int, minutes: float, stack: ExitStack) -> None:
     fifths = [f"{np.median(part):.0f}" for part in np.array_split(memory, 5)]
     published = {json.dumps(json.loads(message)) for message in broker.messages}
     print(
-        f"{count} cameras for {minutes:g} min: the watch took {cores[0]:.2f} cores, and the cameras with their server {cores[1]:.2f}",
+        f"{count} cameras for {minutes:g} min: the watch took {cores[0]:.2f} cores",
+        f"The cameras and their server took {cores[1]:.2f}",
         f"Skips: {log.count('behind')}. Gaps: {log.count('Gap')}. Frames scored: {frames}",
         f"Memory in each fifth: {', '.join(fifths)} MB, and at most {max(memory):.0f}",
         f"Planted events: {len(delays)}, told: {len(found)}, within 5 s: {sum(found <= 5)}",

@@ -134,8 +134,14 @@ class Settings(Group):
     masks: Masks | None = setting(
         None, "Areas to ignore, each [left,top,right,bottom] in shares of the picture from 0 to 1."
     )
+    marks: Location | list[Location] | None = setting(
+        None, "The marks that a report has saved, or a list of such files, to learn from."
+    )
     false_alarms: Location | list[Location] | None = setting(
-        None, "The marks that a report saved, or a list of such files, to train on as normal."
+        None, "More such files. Without a column mark, each row is a false alarm."
+    )
+    frame_labels: bool = setting(
+        False, "true trains on the intervals of training videos too, and not on their labels alone."
     )
     cache_dir: Location = setting(default_cache_dir, "Where features and downloads are kept.")
     dataset: Annotated[DatasetSettings, BeforeValidator(check_dataset)] = setting(

@@ -54,6 +54,11 @@ class ScoreScale(NamedTuple):
                 logits[first:last] = self._mean_logit(own)
         return Scores(scores, logits)
 
+    def logit_of(self, score: float) -> float:
+        """Give the logit that has this score."""
+        side = float(np.clip(2 * score - 1, -1 + 1e-9, 1 - 1e-9))
+        return 2 * (side / (1 - abs(side)) if self.compress else float(np.arctanh(side)))
+
     def _mean_logit(self, raw: Tensor) -> Tensor:
         """Give the logit of the mean score, from logarithms that no rounding to 1 can touch."""
         sides, window = (

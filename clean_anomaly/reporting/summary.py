@@ -37,7 +37,7 @@ def summary(
         return f"{title}: {tested_videos(metrics, listed_videos, out_of_fold)}"
     rows = metric_rows(metrics)
     lines = [f"{title}: {tested_videos(metrics, listed_videos, out_of_fold)}"]
-    lines += _aligned([METRIC_COLUMNS, *rows]) if rows else []
+    lines += aligned([METRIC_COLUMNS, *rows]) if rows else []
     if paper_auc and metrics["frame_auc"] is not None:
         lines.append(f"  Frame AUC in the paper: {paper_auc:.4f} ({PAPER_CONDITIONS})")
     if reason := why_missing(metrics):
@@ -88,7 +88,7 @@ def validation_summary(metrics: Mapping[str, float], videos: Sequence[Video]) ->
         key = name.removeprefix("val/")
         positives = anomalous if key == "video_auc" else labelled
         rows.append(_row(key, value, *interval_from_counts(key, value, positives, normal)))
-    return "\n".join([f"Validation: {_both_classes(anomalous, normal)}", *_aligned(rows)])
+    return "\n".join([f"Validation: {_both_classes(anomalous, normal)}", *aligned(rows)])
 
 
 def label_summary(quality: Mapping[str, float | None]) -> str:
@@ -144,10 +144,9 @@ def _duration(seconds: float) -> str:
     return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], numbers: int = 1) -> list[str]:
+    """Lay out a table. After the names, so many columns are `numbers`, which stand to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for name, value, *rest in rows:
-        cells = [name.ljust(widths[0]), value.rjust(widths[1]), *map(str.ljust, rest, widths[2:])]
-        lines.append(f"  {'  '.join(cells)}".rstrip())
-    return lines
+    pads = [str.rjust if 0 < n <= numbers else str.ljust for n in range(len(widths))]
+    cells = ((pad(*own) for pad, *own in zip(pads, row, widths, strict=True)) for row in rows)
+    return [f"  {'  '.join(row)}".rstrip() for row in cells]
