@@ -18,6 +18,7 @@ from clean_anomaly.config.base import (
 )
 
 _FPS = "The frame rate of features and frames that have no video file."
+_Words = str | int | list[str | int] | None
 _WEIGHTS = "A model's name on the Hugging Face Hub, or its folder."
 
 
@@ -43,6 +44,19 @@ class DatasetSettings(Group):
     )
     pooled: bool | None = setting(
         None, "Whether a feature file's rows are equal shares of its video. null finds out."
+    )
+    frames_per_row: Count | None = setting(
+        None, "The frames that a row of precomputed features covers. null is the model's, or 16."
+    )
+    join_files: bool | None = setting(
+        None, "Whether NAME_0 and NAME_1 are features of one video. null finds out."
+    )
+    crops_first: bool | None = setting(
+        None, "Whether feature arrays are (crops, rows, width). null finds out."
+    )
+    normal: _Words = setting(None, "Further folders or labels that mean normal, such as NonFight.")
+    anomalous: _Words = setting(
+        None, "The same for anomalous, such as [Fight,Arson]. '*' takes all others."
     )
     holdout: Share | None = setting(
         None,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from clean_anomaly.data.names import NameIndex, is_video, listed_path
+from clean_anomaly.data.names import FRAME_COUNTS, NameIndex, is_video, listed_path
 from clean_anomaly.data.tables import read_table
 from clean_anomaly.data.video import Video
 from clean_anomaly.errors import InputError
@@ -15,7 +15,7 @@ from clean_anomaly.media.pool import DecodeJob, DecoderPool
 
 def with_root_counts(videos: list[Video], root: Path) -> list[Video]:
     """Fill in unknown lengths from the `frame_counts.csv` in `root`, if there is one."""
-    file = root / "frame_counts.csv"
+    file = root / FRAME_COUNTS
     if not file.is_file():
         return videos
     rows = read_table(file, ["video", "frames"])

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
+from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import FRAME_TOLERANCE, HasFrameCount, Interval, Video
 from clean_anomaly.errors import ProblemHandler, refuse
 from clean_anomaly.media.clips import SEGMENT_FRAMES
+
+T = TypeVar("T", bound=HasFrameCount)
 
 
 def checked_intervals(
@@ -20,27 +24,36 @@ def checked_intervals(
     return tuple(pairs)
 
 
-def check_labelled(
-    videos: Sequence[Video], frame_labels: Path | None, report: ProblemHandler = refuse
-) -> None:
-    """Reject anomalous videos without intervals, if the dataset has frame labels."""
-    if frame_labels is not None:
-        report(
-            [
-                f"{video.name} is an anomalous test video, but has no anomalous frame."
-                for video in videos
-                if video.anomalous and not video.intervals
-            ],
-            f"Add the frame labels to {frame_labels}.",
-        )
+def labelled(
+    videos: Sequence[Video],
+    frame_labels: Path | None,
+    skip: bool = False,
+    report: ProblemHandler = refuse,
+) -> list[Video]:
+    """Reject or skip anomalous test videos without intervals, if the dataset has frame labels."""
+    problems = {
+        video.name: f"{video.name} is an anomalous test video, but has no anomalous frame."
+        for video in videos
+        if frame_labels and video.split == "test" and video.anomalous and not video.intervals
+    }
+    kept = [video for video in videos if video.name not in problems]
+    hint = f"Add the frame labels to {frame_labels}"
+    refuse_or_skip([*problems.values()], skip and bool(kept), report, hint)
+    return kept if skip else [*videos]
 
 
-def check_in_range(
-    videos: Sequence[HasFrameCount], frame_labels: Path | None, report: ProblemHandler = refuse
-) -> None:
-    """Reject intervals that run further past their video's end than evaluation tolerates."""
-    problems = [problem for item in videos if (problem := _out_of_range(item))]
-    report(problems, f"Correct {frame_labels}, or use the copy of the video that it describes.")
+def in_range(
+    videos: Sequence[T],
+    frame_labels: Path | None,
+    skip: bool = False,
+    report: ProblemHandler = refuse,
+) -> list[T]:
+    """Reject or skip scored videos whose intervals run further past their end than is tolerated."""
+    problems = [item.video.split != "train" and _out_of_range(item) for item in videos]
+    kept = [item for item, problem in zip(videos, problems, strict=True) if not problem]
+    hint = f"Correct {frame_labels}, use the copy of the video that it describes"
+    refuse_or_skip([problem for problem in problems if problem], skip and bool(kept), report, hint)
+    return kept if skip else [*videos]
 
 
 def harmless_overruns(videos: Sequence[HasFrameCount]) -> list[str]:

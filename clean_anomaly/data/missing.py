@@ -17,6 +17,7 @@ def without_missing(
     skip: bool,
     hint: str,
     report: ProblemHandler = refuse,
+    found: Mapping[Path, str] | None = None,
 ) -> list[Video]:
     """Skip the videos that are missing from any searched location, or list them in one error.
 
@@ -26,32 +27,41 @@ def without_missing(
         skip: Whether to go on without them.
         hint: How to supply them.
         report: The handler that receives the error.
+        found: What each location holds instead.
     """
     counts = {
         place: f"{place} lacks {len(absent):,} of {len(videos):,} videos"
         for place, absent in missing.items()
         if absent
     }
+    listings = {
+        place: _listing(missing[place]) + (f"\n{found[place]}" if found else "") for place in counts
+    }
     names = {video.name for absent in missing.values() for video in absent}
     present = [video for video in videos if video.name not in names]
     if skip and present:
-        for count in counts.values():
-            log.warning(f"{count}, which are skipped.")
+        for place, count in counts.items():
+            log.warning(f"{count}, which are skipped:\n{listings[place]}")
     else:
         report(
-            [f"{count}:\n{_listing(missing[place])}" for place, count in counts.items()],
+            [f"{count}:\n{listings[place]}" for place, count in counts.items()],
             f"{hint}, or leave them out with dataset.missing=skip." if present else f"{hint}.",
         )
     return present
 
 
-def refuse_or_skip(problems: Sequence[str], skip: bool, report: ProblemHandler = refuse) -> None:
-    """Report the videos that exist but cannot be read, or only warn if `skip` is set."""
+def refuse_or_skip(
+    problems: Sequence[str],
+    skip: bool,
+    report: ProblemHandler = refuse,
+    hint: str = "Replace these videos",
+) -> None:
+    """Report the faults of single videos, or only warn if `skip` is set."""
     if skip:
         for problem in problems:
             log.warning(f"{problem} It is skipped.")
     else:
-        report(problems, "Replace these videos, or leave them out with dataset.missing=skip.")
+        report(problems, f"{hint}, or leave them out with dataset.missing=skip.")
 
 
 def _listing(videos: Sequence[Video]) -> str:

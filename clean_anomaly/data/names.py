@@ -12,29 +12,30 @@ from typing import Generic, TypeVar
 
 from clean_anomaly.errors import refuse
 from clean_anomaly.media.files import VIDEO_EXTENSIONS, extension
+from clean_anomaly.media.frame_folders import is_frames
+from clean_anomaly.system.array_files import ARRAY_EXTENSIONS
 
-FEATURE_EXTENSIONS = frozenset({".npy", ".txt"})
-_EXTENSIONS = VIDEO_EXTENSIONS | FEATURE_EXTENSIONS
+FRAME_COUNTS = "frame_counts.csv"
 
 T = TypeVar("T")
 
 
 def stem(path: PurePath) -> str:
     """Drop video and feature extensions only: `Salt.2010.mp4.npy` is `Salt.2010`."""
-    name = path.name
-    while extension(name) in _EXTENSIONS:
+    name = path.name.rpartition(".")[0] if is_feature_file(path) else path.name
+    while extension(name) in VIDEO_EXTENSIONS:
         name = name.rpartition(".")[0]
     return _composed(name)
 
 
 def is_feature_file(path: PurePath) -> bool:
     """Return whether `path` has the extension of a feature file."""
-    return extension(path.name) in FEATURE_EXTENSIONS
+    return extension(path.name) in ARRAY_EXTENSIONS
 
 
 def is_video(path: Path) -> bool:
-    """Return whether `path` exists and is not a feature file: a video or a folder of frames."""
-    return path.exists() and not is_feature_file(path)
+    """Return whether `path` exists and is not a feature file: a video file, or frames."""
+    return not is_feature_file(path) and (path.exists() or is_frames(path))
 
 
 def listed_path(text: str) -> Path:

@@ -1,6 +1,6 @@
 """The records that describe a dataset. Frames count from 0, and a range excludes its end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -28,6 +28,7 @@ class Video:
         group: Videos of the same group always go into the same split.
         shots: The frame range of each shot, if the dataset lists them.
         kind: The anomaly class. Used only for reporting.
+        files: Its crops and streams, if the dataset lists feature files and `path` stands for them.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Video:
     group: str | None = None
     shots: tuple[Interval, ...] = ()
     kind: str | None = None
+    files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import numpy as np
 from clean_anomaly.config.data import DatasetSettings
 from clean_anomaly.data.feature_folder import FeatureFolder
 from clean_anomaly.data.frame_counts import with_lengths
-from clean_anomaly.data.intervals import check_labelled
+from clean_anomaly.data.intervals import labelled
 from clean_anomaly.data.missing import refuse_or_skip, without_missing
 from clean_anomaly.data.names import NameIndex, listed_path
 from clean_anomaly.data.splits import videos_to_test
 from clean_anomaly.data.tables import Line, read_table
 from clean_anomaly.data.video import FRAME_TOLERANCE, Video, VideoDataset
-from clean_anomaly.errors import InputError, refuse
+from clean_anomaly.errors import InputError
 from clean_anomaly.events.rule import EventRule
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.resources import Resources
@@ -31,9 +31,9 @@ from clean_anomaly.features.segments import (
 )
 from clean_anomaly.features.timing import read_timelines
 from clean_anomaly.media.clips import SEGMENT_FRAMES
+from clean_anomaly.system.array_files import read_array
 
 _TAIL = 2 * SEGMENT_FRAMES  # Extractors pad a video's last clip, drop it, or drop one more.
-_HINT = "Correct the scores, or leave these videos out with dataset.missing=skip."
 
 Spans = tuple[np.ndarray, np.ndarray]
 """A video's values, and the frames at their edges."""
@@ -48,23 +48,28 @@ def read_scores(
             f"{place} does not exist. Set scores to a scores.csv or a folder of arrays."
         )
     videos, skip = videos_to_test(dataset), settings.missing == "skip"
-    found: Mapping[Video, Any] = (_read_arrays if place.is_dir() else _read_rows)(place, videos)
+    found: Mapping[Video, Any] = (
+        _read_arrays(place, dataset, settings) if place.is_dir() else _read_rows(place, videos)
+    )
     absent = {place: [video for video in videos if video not in found]}
     videos = without_missing(videos, absent, skip, "Add their scores")
-    check_labelled(videos, dataset.frame_labels)
+    videos = labelled(videos, dataset.frame_labels, skip)
+    unread = [str(found[video]) for video in videos if isinstance(found[video], InputError)]
+    videos = [video for video in videos if not isinstance(found[video], InputError)]
     given = {video.name: found[video] for video in videos}
     videos, problems = with_lengths(videos, resources.decoders)
-    pooled = _pooled_length(videos, given, settings.pooled) if place.is_dir() else None
+    step, problems = settings.frames_per_row or SEGMENT_FRAMES, unread + problems
+    pooled = _pooled_length(videos, given, settings.pooled, step) if place.is_dir() else None
     spans = {}
     for video in videos:
         try:
             own = given[video.name]
             spans[video] = (
-                _from_array(video, own, pooled) if place.is_dir() else _from_rows(video, own)
+                _from_array(video, own, pooled, step) if place.is_dir() else _from_rows(video, own)
             )
         except InputError as error:
             problems.append(str(error))
-    refuse_or_skip(problems, skip and bool(spans), lambda found, _: refuse(found, _HINT))
+    refuse_or_skip(problems, skip and bool(spans), hint="Correct the scores")
     return spans
 
 
@@ -90,21 +95,26 @@ def scored_videos(
     ], bool(is_unit)
 
 
-def _read_arrays(place: Path, videos: Sequence[Video]) -> dict[Video, np.ndarray]:
-    folder = FeatureFolder.scan(place)
-    found = {video: [*map(_read_array, folder.files_of(video))] for video in videos}
-    for video, crops in found.items():
-        if len(set(map(len, crops))) > 1:
-            raise InputError(f"The crops of {video.name} in {place} differ in length.")
-    return {video: np.mean(crops, axis=0) for video, crops in found.items() if crops}
+def _read_arrays(
+    place: Path, dataset: VideoDataset, settings: DatasetSettings
+) -> dict[Video, np.ndarray | InputError]:
+    folder = FeatureFolder.scan(place, settings.join_files, dataset.videos)
+    folder.report(dataset)
+    found: dict[Video, np.ndarray | InputError] = {}
+    for video in filter(folder.has, videos_to_test(dataset)):
+        try:
+            if len({*map(len, crops := [*map(_read_array, folder.files_of(video))])}) > 1:
+                raise InputError(f"The crops of {video.name} in {place} differ in length.")
+            found[video] = np.mean(crops, axis=0)
+        except InputError as error:
+            found[video] = error
+    return found
 
 
 def _read_array(file: Path) -> np.ndarray:
     try:
-        is_text = file.suffix.lower() == ".txt"
-        values = np.loadtxt(file, encoding="utf-8-sig") if is_text else np.load(file)
-        values = np.atleast_1d(np.squeeze(values)).astype(float, casting="same_kind")
-    except (ValueError, TypeError, EOFError) as error:
+        values = np.array(read_array(file).squeeze(), ndmin=1).astype(float, casting="same_kind")
+    except TypeError as error:
         raise InputError(f"{file} is not an array of numbers ({error}).") from error
     if values.ndim > 1 or not values.size:
         raise InputError(f"{file} has the shape {values.shape}. Give one score a frame or segment.")
@@ -114,13 +124,13 @@ def _read_array(file: Path) -> np.ndarray:
 
 
 def _pooled_length(
-    videos: Sequence[Video], given: Mapping[str, np.ndarray], pooled: bool | None
+    videos: Sequence[Video], given: Mapping[str, np.ndarray], pooled: bool | None, step: int
 ) -> Collection[int]:
     """Give the array lengths that stand for equal shares of a video, as for feature files."""
     lengths = [(len(given[video.name]), video.frames) for video in videos]
     if pooled is not None:
         return [length for length, _ in lengths if pooled]
-    shared = pooled_rows([(n, frames) for n, frames in lengths if not _is_by_frame(n, frames or 0)])
+    shared = pooled_rows([own for own in lengths if not _is_by_frame(own[0], own[1] or 0)], step)
     is_shared = 2 * sum(length == shared for length, _ in lengths) > len(lengths)
     return [shared] if shared and is_shared else []
 
@@ -131,7 +141,9 @@ def _is_by_frame(length: int, frames: int) -> bool:
     return is_repeated or abs(length - frames) <= FRAME_TOLERANCE
 
 
-def _from_array(video: Video, values: np.ndarray, pooled: Collection[int] | None) -> Spans:
+def _from_array(
+    video: Video, values: np.ndarray, pooled: Collection[int] | None, step: int
+) -> Spans:
     length, frames = len(values), video.frames
     if frames is None:
         raise InputError(
@@ -140,14 +152,15 @@ def _from_array(video: Video, values: np.ndarray, pooled: Collection[int] | None
         )
     if length == 1 or length in (pooled or ()):
         return values, pooled_edges(length, frames)
-    if fits_unpooled(length, frames):
-        rows = min(length, segment_count(frames))
-        return values[:rows], unpooled_edges(rows, frames)
+    if fits_unpooled(length, frames, step):
+        rows = min(length, segment_count(frames, step))
+        return values[:rows], unpooled_edges(rows, frames, step)
     if _is_by_frame(length, frames):
         return values[:frames], np.append(np.arange(min(length, frames)), frames)
     raise InputError(
         f"{video.name} has {length:,} scores. Its {frames:,} frames need as many, or "
-        f"{segment_count(frames):,} for segments of 16. For equal shares, set dataset.pooled=true."
+        f"{segment_count(frames, step):,} for segments of {step}. Else set "
+        "dataset.frames_per_row, or for equal shares dataset.pooled=true."
     )
 
 

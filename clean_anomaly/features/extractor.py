@@ -30,8 +30,10 @@ from clean_anomaly.features.preparation import Prepared, Sampling, prepare_video
 from clean_anomaly.features.progress import ExtractionProgress
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.segments import SegmentedVideo, unpooled_edges
+from clean_anomaly.features.timing import note_assumed_rates
 from clean_anomaly.media.clips import Clip
-from clean_anomaly.media.files import files_of
+from clean_anomaly.media.clock import may_lack_rate
+from clean_anomaly.media.frame_folders import files_of, is_frames
 from clean_anomaly.media.frames import damage_text
 from clean_anomaly.media.hashes import content_digest, file_signature
 from clean_anomaly.media.timeline import Timeline
@@ -129,6 +131,7 @@ class Extractor:
             else:
                 extracted.append(item)
         refuse_or_skip(problems, skip_unreadable and bool(extracted), report)
+        note_assumed_rates(extracted)
         return extracted
 
     def extract_clip(self, clip: Clip) -> np.ndarray:
@@ -174,7 +177,9 @@ class Extractor:
         except InputError as error:
             return error
         sample_fps, fps = self.sampling
-        rates = [float(sample_fps), *[float(fps)] * video.path.is_dir()] if sample_fps else []
+        rates = [float(sample_fps)] if sample_fps else []
+        if may_lack_rate(video.path) and (sample_fps or not is_frames(video.path)):
+            rates.append(float(fps))
         entries = tuple(CacheEntry.of(cache_dir, s, precision, content, *rates) for s in self.specs)
         return _Job(
             video.path, signature, sum(f.stat().st_size for f in files_of(video.path)), entries
@@ -252,7 +257,7 @@ class Extractor:
         parts = tuple(replace(array, source=video.path) for array in arrays)
         rows, timeline = parts[0].rows, next(filter(None, map(CacheEntry.timeline, entries)), None)
         edges = timeline.edges if timeline else unpooled_edges(rows, entries[0].frames)
-        if timeline and video.path.is_dir() and not timeline.is_timed:  # It serves every rate.
+        if timeline and is_frames(video.path) and not timeline.is_timed:  # It serves every rate.
             timeline = timeline.stretched(timeline.fps / self.sampling.fps)
         video = replace(video, frames=int(edges[-1]))
         return SegmentedVideo(video, Features(parts, rows), edges, timeline)

@@ -1,32 +1,25 @@
 """Videos whose features were extracted elsewhere: find them, check them, map them to frames."""
 
-import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from clean_anomaly.data.feature_folder import FeatureFolder
 from clean_anomaly.data.frame_counts import with_lengths
-from clean_anomaly.data.missing import without_missing
+from clean_anomaly.data.missing import refuse_or_skip, without_missing
 from clean_anomaly.data.video import Split, Video
 from clean_anomaly.errors import InputError, ProblemHandler, refuse
-from clean_anomaly.features.files import FeatureArray, Features, open_array
+from clean_anomaly.features.files import FeatureArray, open_array
+from clean_anomaly.features.layout import FeatureLayout, crops_come_first
 from clean_anomaly.features.resources import Resources
-from clean_anomaly.features.segments import (
-    SegmentedVideo,
-    fits_unpooled,
-    pooled_edges,
-    pooled_rows,
-    segment_count,
-    unpooled_edges,
-)
+from clean_anomaly.features.rows import Opened, segment, segment_all
+from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.system.progress import progress
 
-log = logging.getLogger(__name__)
-
-_HINT = "Replace these files, or remove them and set dataset.missing=skip."
+K = TypeVar("K")
+V = TypeVar("V", bound=Hashable)
 
 
 def load_features(
@@ -36,6 +29,8 @@ def load_features(
     *,
     skip_missing: bool = False,
     pooled: bool | None = None,
+    frames_per_row: int | None = None,
+    crops_first: bool | None = None,
     report: ProblemHandler = refuse,
 ) -> list[SegmentedVideo]:
     """Give each video its features from `folders`, joined side by side.
@@ -43,32 +38,36 @@ def load_features(
     Args:
         videos: The videos to load.
         folders: One for each kind of feature.
-        resources: Keep parsed text files, and count the frames of videos of unknown length.
-        skip_missing: Leave out videos without features, instead of refusing them.
-        pooled: Whether rows are equal shares of a video rather than 16 frames. `None` finds out.
+        resources: Keep converted files, and count the frames of videos of unknown length.
+        skip_missing: Leave out videos whose features are missing or faulty, instead of refusing.
+        pooled, frames_per_row, crops_first: The `dataset` settings.
         report: Where faults go. If it returns, the videos at fault are left out.
     """
-    missing = {folder.place: [v for v in videos if not folder.files_of(v)] for folder in folders}
-    videos = without_missing(videos, missing, skip_missing, "Add their feature files", report)
+    missing = {folder.place: [v for v in videos if not folder.has(v)] for folder in folders}
+    found = {
+        own.place: own.contents(absent[0]) for own in folders if (absent := missing[own.place])
+    }
+    videos = without_missing(
+        videos, missing, skip_missing, "Add their feature files", report, found
+    )
 
-    opened: list[tuple[Video, list[FeatureArray]]] = []
     videos, problems = with_lengths(videos, resources.decoders)
+    opened, streams = {}, {}
     for video in progress(videos, "Checking features"):
         try:
-            parts = [open_array(folder.files_of(video), resources.cache_dir) for folder in folders]
-            opened.append((video, parts))
+            opened[video], streams[video] = _open(video, folders, resources.cache_dir)
         except InputError as error:
             problems.append(str(error))
-    odd: dict[Path, str] = {}
-    for kind in zip(*(parts for _, parts in opened), strict=True):
-        odd |= _unlike_the_rest(kind, "width", "values a row")
-        # Some published sets have ten crops to train on and one to test on.
-        for split in get_args(Split):
-            side = [a for a, (video, _) in zip(kind, opened, strict=True) if video.split == split]
-            odd |= _unlike_the_rest(side, "crops", "crops")
-    report([*problems, *odd.values()], _HINT)
-    sound = [(video, parts) for video, parts in opened if not any(p.source in odd for p in parts)]
-    return _segment_all(sound, pooled, report)
+    for video, (own, usual) in _unlike_the_rest(streams).items():
+        problems.append(f"{video.name} has {own or 'one stream'}, but most have {usual or 'one'}.")
+        del opened[video]
+    step = frames_per_row or SEGMENT_FRAMES
+    opened = _with_ordered_axes(opened, crops_first, step)
+    odd = _odd_sizes(opened)
+    sound = {video: parts for video, parts in opened.items() if video not in odd}
+    problems += odd.values()
+    refuse_or_skip(problems, skip_missing and bool(sound), report, "Replace these files")
+    return segment_all(sound, pooled, step, skip_missing, report)
 
 
 def load_alone(
@@ -77,87 +76,74 @@ def load_alone(
     cache_dir: Path,
     pooled_to: int | None,
     pooled: bool | None = None,
+    layout: FeatureLayout = FeatureLayout(),  # noqa: B008  It is frozen.
 ) -> SegmentedVideo:
     """Load one video. Unless `pooled` says, it is pooled if it has `pooled_to` rows."""
-    parts = []
     for folder in folders:
-        if not (files := folder.files_of(video)):
-            raise InputError(f"{folder.place} has no features of {video.name}.")
-        parts.append(open_array(files, cache_dir))
-    pooled = parts[0].rows == pooled_to if pooled is None else pooled
-    if pooled and not video.frames:
+        if not folder.has(video):
+            raise InputError(
+                f"{folder.place} has no features of {video.name}. {folder.contents(video)}"
+            )
+    parts = [layout.ordered(part, video.frames) for part in _open(video, folders, cache_dir)[0]]
+    is_pooled = layout.is_pooled(parts[0].rows, pooled_to, pooled)
+    if is_pooled and not video.frames:
         raise InputError(
             f"{parts[0].source} is pooled to {parts[0].rows} segments, which do not tell its "
             "length. Put a frame_counts.csv (video,frames) in or above its folder. If each row is "
-            f"{SEGMENT_FRAMES} frames, set dataset.pooled=false."
+            f"{layout.step} frames, set dataset.pooled=false."
         )
-    return _segment(video, parts, pooled)
+    return segment(video, parts, None if is_pooled else layout.step)
 
 
-def _unlike_the_rest(arrays: Sequence[FeatureArray], attribute: str, unit: str) -> dict[Path, str]:
-    values = [getattr(array, attribute) for array in arrays]
+def _open(
+    video: Video, folders: Sequence[FeatureFolder], cache_dir: Path
+) -> tuple[list[FeatureArray], str]:
+    """Give an array for each of the video's streams, and name those that share a folder."""
+    kinds = [folder.streams_of(video) for folder in folders]
+    names = [name or "plain" for streams in kinds if len(streams) > 1 for name in streams]
+    parts = [open_array(files, cache_dir) for streams in kinds for files in streams.values()]
+    return parts, f"the streams {' and '.join(names)}" if names else ""
+
+
+def _with_ordered_axes(opened: Opened, crops_first: bool | None, step: int) -> Opened:
+    orders = []
+    for kind in zip(*opened.values(), strict=True):
+        arrays = [(array, video.frames) for array, video in zip(kind, opened, strict=True)]
+        if (
+            order := crops_come_first(arrays, step) if crops_first is None else crops_first
+        ) is None:
+            array = next(array for array in kind if array.stored_axes)
+            raise InputError(
+                f"{array.source} has the shape {(*(array.stored_axes or ()), array.width)}, and no "
+                "file shows which axis holds the crops. Set dataset.crops_first=true for (crops, "
+                "segments, width), or false for (segments, crops, width)."
+            )
+        orders.append(order)
+    return {video: [*map(FeatureArray.ordered, parts, orders)] for video, parts in opened.items()}
+
+
+def _odd_sizes(opened: Opened) -> dict[Video, str]:
+    odd = {}
+    for kind in zip(*opened.values(), strict=True):
+        arrays = dict(zip(opened, kind, strict=True))
+        sizes = [("values a row", {video: array.width for video, array in arrays.items()})]
+        # Some published sets have ten crops to train on and one to test on.
+        for split in get_args(Split):
+            sizes.append(
+                ("crops", {v: array.crops for v, array in arrays.items() if v.split == split})
+            )
+        for unit, values in sizes:
+            for video, (own, usual) in _unlike_the_rest(values).items():
+                source = arrays[video].source
+                odd[video] = f"{source} has {own:,} {unit}, but most files have {usual:,}."
+    return odd
+
+
+def _unlike_the_rest(values: Mapping[K, V]) -> dict[K, tuple[V, V]]:
+    """Give each value that is not the most common one, beside that."""
     return {
-        array.source: f"{array.source} has {value:,} {unit}, but most files have {usual:,}."
-        for usual, _ in Counter(values).most_common(1)
-        for array, value in zip(arrays, values, strict=True)
+        key: (value, usual)
+        for usual, _ in Counter(values.values()).most_common(1)
+        for key, value in values.items()
         if value != usual
     }
-
-
-def _segment_all(
-    opened: Sequence[tuple[Video, list[FeatureArray]]], pooled: bool | None, report: ProblemHandler
-) -> list[SegmentedVideo]:
-    lengths = [(parts[0].rows, video.frames) for video, parts in opened]
-    shared_rows = pooled_rows(lengths) if pooled is None else None
-    is_pooled = [bool(pooled) or rows == shared_rows for rows, _ in lengths]
-    uncounted = [i for i, (_, frames) in enumerate(lengths) if frames is None]
-    if stuck := [opened[i][1][0] for i in uncounted if is_pooled[i]]:
-        report(
-            [
-                f"{stuck[0].source} looks pooled to {stuck[0].rows} segments, so its rows do not "
-                f"tell the video's length. No frame count is known for {len(stuck):,} such videos."
-            ],
-            "Put the videos or a frame_counts.csv (video,frames) in the dataset's folder. "
-            f"If each row is {SEGMENT_FRAMES} frames, set dataset.pooled=false.",
-        )
-        return []
-
-    segmented, problems = [], []
-    for (video, parts), spread in zip(opened, is_pooled, strict=True):
-        try:
-            segmented.append(_segment(video, parts, spread))
-        except InputError as error:
-            problems.append(str(error))
-    report(
-        problems,
-        f"These features may come from another copy of the video. {_HINT}\n"
-        "If rows are equal shares of their video, set dataset.pooled=true.",
-    )
-    if shared_rows:
-        log.info(f"The features are pooled to {shared_rows} segments a video.")
-    if uncounted:
-        log.warning(
-            f"{len(uncounted):,} videos have neither a file nor a frame count, so each of their "
-            f"rows counts as {SEGMENT_FRAMES} frames."
-        )
-    return segmented
-
-
-def _segment(video: Video, parts: list[FeatureArray], pooled: bool) -> SegmentedVideo:
-    rows = min(part.rows for part in parts)
-    crops = max(part.crops for part in parts)
-    frames = video.frames or rows * SEGMENT_FRAMES
-    for part in parts:
-        if not pooled and video.frames and not fits_unpooled(part.rows, frames):
-            raise InputError(
-                f"{part.source} has {part.rows:,} segments, but its {frames:,} frames need "
-                f"about {segment_count(frames):,}."
-            )
-        # Two extractors' tails differ by up to two rows.
-        if part.rows > rows + (0 if pooled else 2) or part.crops not in (1, crops):
-            sizes = (f"{p.source} ({p.rows:,} segments, {p.crops} crops)" for p in parts)
-            raise InputError(f"{' and '.join(sizes)} cannot be joined.")
-    if not pooled:
-        rows = min(rows, segment_count(frames))  # A last row of nothing but padding goes.
-    edges = (pooled_edges if pooled else unpooled_edges)(rows, frames)
-    return SegmentedVideo(video, Features(tuple(parts), rows), edges)

@@ -1,6 +1,7 @@
 """The part of extraction that runs in a decoding process."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ class Sampling(NamedTuple):
 
     Attributes:
         sample_fps: See `ClipCutter`.
-        fps: The rate of a folder's frames.
+        fps: The rate of a folder's frames, and of a raw stream that declares none.
     """
 
     sample_fps: float | None
@@ -51,4 +52,4 @@ def prepare_video(
         inputs, counts = zip(*batch, strict=True)
         stacks = [np.stack(kind) for kind in zip(*inputs, strict=True)]
         yield Prepared(stacks, counts[-1], min(1, counts[-1] / reader.stored))
-    yield builder.timeline(reader.origin_s)
+    yield replace(builder.timeline(reader.origin_s), is_stamped=reader.is_stamped)

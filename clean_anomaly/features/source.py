@@ -9,12 +9,13 @@ from clean_anomaly.backbones.registry import build_backbones
 from clean_anomaly.config.data import DatasetSettings
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.feature_folder import FeatureFolder, as_paths
-from clean_anomaly.data.intervals import check_in_range, check_labelled
+from clean_anomaly.data.intervals import in_range, labelled
 from clean_anomaly.data.missing import without_missing
 from clean_anomaly.data.names import is_feature_file, is_video
 from clean_anomaly.data.video import Video, VideoDataset
 from clean_anomaly.errors import ProblemHandler, refuse
 from clean_anomaly.features.extractor import Extractor
+from clean_anomaly.features.layout import FeatureLayout
 from clean_anomaly.features.precomputed import load_features
 from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.resources import Resources
@@ -42,7 +43,10 @@ class FeatureSource:
     ) -> Self:
         """Use the dataset's precomputed features. `extractor` is called only if it has none."""
         if places := as_paths(settings.features):
-            return cls(settings, resources, None, [*map(FeatureFolder.scan, places)])
+            folders = [FeatureFolder.scan(p, settings.join_files, dataset.videos) for p in places]
+            for folder in folders:
+                folder.report(dataset)
+            return cls(settings, resources, None, folders)
         if dataset.videos and all(is_feature_file(video.path) for video in dataset.videos):
             return cls(settings, resources, None, [FeatureFolder.beside(dataset)])
         if not any(is_video(video.path) for video in dataset.videos):
@@ -66,7 +70,7 @@ class FeatureSource:
     ) -> list[SegmentedVideo]:
         """Give `videos` their features, and check the frame labels of those that are scored."""
         labels, skip = dataset.frame_labels, self.settings.missing == "skip"
-        check_labelled([video for video in videos if video.split == "test"], labels, report)
+        videos = labelled(videos, labels, skip, report)
         if self.extractor:
             loaded = self.extractor.extract(
                 _present(dataset, videos, self.settings, report), skip, report
@@ -78,12 +82,17 @@ class FeatureSource:
                 self.resources,
                 skip_missing=skip,
                 pooled=self.settings.pooled,
+                frames_per_row=self.settings.frames_per_row,
+                crops_first=self.settings.crops_first,
                 report=report,
             )
-        check_in_range(
-            [item for item in loaded if item.video.split in ("val", "test")], labels, report
-        )
-        return loaded
+        return in_range(loaded, labels, skip, report)
+
+    def layout_of(self, videos: Sequence[SegmentedVideo]) -> FeatureLayout:
+        """Describe the precomputed features of videos that `load` has given."""
+        if self.extractor or not videos:
+            return FeatureLayout()
+        return FeatureLayout.of(videos, any(own.joins_endings for own in self.folders))
 
 
 def sampling_of(settings: Settings) -> Sampling:

@@ -13,6 +13,7 @@ import numpy as np
 from clean_anomaly.backbones.base import Backbone
 from clean_anomaly.backbones.registry import backbones_of
 from clean_anomaly.config.data import DatasetSettings
+from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.splits import videos_to_test
 from clean_anomaly.data.unlabelled import features_in, holds_only_features, videos_in
 from clean_anomaly.data.video import Video, VideoDataset
@@ -43,7 +44,7 @@ from clean_anomaly.inference.backend import Outcome, Spread, as_frames, in_this_
 from clean_anomaly.inference.held_out import HeldOutRun, calibrated
 from clean_anomaly.inference.model_file import ModelInfo, save_model
 from clean_anomaly.inference.scoring import Output, network_output
-from clean_anomaly.media.clips import SEGMENT_FRAMES, timed_frames
+from clean_anomaly.media.clips import timed_frames
 from clean_anomaly.media.timeline import Timeline, TimelineBuilder
 from clean_anomaly.system.progress import progress
 
@@ -104,12 +105,15 @@ class AnomalyBackend:
                 listed, report=lambda found, _: problems.extend(found), keep_damaged=True
             )
             return [*map(self._with_sound, videos)], problems
-        listed, folders, problems = features_in(places, self.info.feature_folders)
+        layout, cache_dir = self.info.feature_layout, self.resources.cache_dir
+        listed, folders, problems = features_in(
+            places, self.info.feature_folders, layout.join_files
+        )
         videos = []
         for video in progress(listed, "Checking features"):
             try:
                 rows = self.info.pooled_rows
-                item = load_alone(video, folders, self.resources.cache_dir, rows, self.pooled)
+                item = load_alone(video, folders, cache_dir, rows, self.pooled, layout)
                 self._check(video.path, item.features)
                 videos.append(item)
             except InputError as error:
@@ -117,11 +121,13 @@ class AnomalyBackend:
         return videos, problems
 
     def open_test(self, dataset: VideoDataset, settings: DatasetSettings) -> list[SegmentedVideo]:
+        settings = self.info.feature_layout.completing(settings)
         source = FeatureSource.of(dataset, settings, self.resources, lambda: self.extractor)
         self.check_source(source)
         videos = source.load(dataset, videos_to_test(dataset))
-        for item in videos:
-            self._check(item.features.parts[0].source, item.features)
+        faults = {item: fault for item in videos if (fault := self._fault(item))}
+        videos = [item for item in videos if item not in faults]
+        refuse_or_skip([*faults.values()], settings.missing == "skip" and bool(videos))
         unseen = self.info.not_for_testing(dataset.is_split)
         if {item.fingerprint() for item in videos} <= {*unseen}:
             return self.out_of_fold(videos) or without_training_videos(videos, unseen)
@@ -245,14 +251,23 @@ class AnomalyBackend:
         return features
 
     def _edges(self, rows: int, frames: int | None) -> np.ndarray:
-        pooled = rows == self.info.pooled_rows if self.pooled is None else self.pooled
+        layout = self.info.feature_layout
+        pooled, step = layout.is_pooled(rows, self.info.pooled_rows, self.pooled), layout.step
         if frames is None and pooled:
             raise InputError(
                 f"{rows} pooled rows do not tell a video's length. Give it as frames=."
             )
-        frames = frames or rows * SEGMENT_FRAMES
-        is_unpooled = not pooled and fits_unpooled(rows, frames) and rows <= segment_count(frames)
-        return (unpooled_edges if is_unpooled else pooled_edges)(rows, frames)
+        frames = frames or rows * step
+        if not pooled and fits_unpooled(rows, frames, step) and rows <= segment_count(frames, step):
+            return unpooled_edges(rows, frames, step)
+        return pooled_edges(rows, frames)
+
+    def _fault(self, item: SegmentedVideo) -> str | None:
+        try:
+            self._check(item.features.parts[0].source, item.features)
+        except InputError as error:
+            return str(error)
+        return None
 
     def _check(self, source: Path | str, features: Features) -> None:
         if (width := features.width) != (wanted := self.network.settings["width"]):

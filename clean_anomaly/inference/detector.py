@@ -64,6 +64,9 @@ class Detector:
         fps: float | None = None,
         smoothing: int | None = None,
         pooled: bool | None = None,
+        frames_per_row: int | None = None,
+        join_files: bool | None = None,
+        crops_first: bool | None = None,
         masks: Sequence[Sequence[float]] | None = None,
         resources: Resources | None = None,
         **alarms: float | None,
@@ -78,12 +81,20 @@ class Detector:
             fps: For feature files and frames. By default that of the training.
             smoothing: Over how many segments scores are averaged, to change it.
             pooled: Whether a feature file's rows are equal shares of its video, if you know.
+            frames_per_row, join_files, crops_first: The `dataset` settings for feature files, if
+                they are stored in another way than the model's were.
             masks: Areas to ignore, each (left, top, right, bottom) from 0 to 1, to change them.
             resources: In place of `device` and `cache_dir`, to set extraction up fully.
             alarms: Any of `false_rate`, `threshold`, `gap_s` and `shortest_s`, to change them.
         """
-        with checking(given := {"fps": fps, "smoothing": smoothing, "masks": masks}):
-            Settings.model_validate(given)
+        stored = {
+            "frames_per_row": frames_per_row,
+            "join_files": join_files,
+            "crops_first": crops_first,
+        }
+        given = {"fps": fps, "smoothing": smoothing, "masks": masks, "dataset": stored}
+        with checking(given):
+            settings = Settings.model_validate(given)
         if not resources:
             devices = [torch.device(device) if device else default_device()]
             resources = Resources(Path(cache_dir or default_cache_dir()), devices=devices)
@@ -95,6 +106,7 @@ class Detector:
             return cls(ViolenceBackend.load(path, resources, alarms))
         network, info = load_model(path)
         info = replace(info.changed(smoothing, **alarms), fps=float(fps or info.fps))
+        info = replace(info, feature_layout=info.feature_layout.changed(settings.dataset))
         if masks is not None:
             set_masks(network, masks)
         network.to(resources.devices[0])

@@ -14,6 +14,7 @@ from clean_anomaly.detection.rtfm import RTFMNetwork
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
 from clean_anomaly.events.alarms import Alarms
+from clean_anomaly.features.layout import FeatureLayout
 from clean_anomaly.inference.held_out import HeldOutRun, calibrated
 from clean_anomaly.inference.scoring import ScoreScale
 from clean_anomaly.system.atomic import atomic_write
@@ -45,6 +46,7 @@ class ModelInfo:
         feature_sizes: The range of its precomputed features, from `size_range`.
         mean_sound: What stands in for silence, if it hears sound.
         held_out: The scores that set its threshold.
+        feature_layout: How its precomputed features were stored.
     """
 
     dataset: str
@@ -67,6 +69,7 @@ class ModelInfo:
     feature_sizes: list[float] = field(default_factory=list)
     mean_sound: list[float] | None = field(default=None, repr=False)
     held_out: list[HeldOutRun] = field(default_factory=list, repr=False)
+    feature_layout: FeatureLayout = field(default_factory=FeatureLayout)
 
     @property
     def scale(self) -> ScoreScale:
@@ -88,7 +91,10 @@ class ModelInfo:
         specs = [BackboneSpec(**spec) for spec in stored["backbones"]]
         runs = [HeldOutRun(**run) for run in stored.get("held_out", ())]
         alarms = Alarms(**stored["alarms"])
-        return replace(cls(**stored), backbones=specs, alarms=alarms, held_out=runs)
+        layout = FeatureLayout(**stored.get("feature_layout", {}))
+        return replace(
+            cls(**stored), backbones=specs, alarms=alarms, held_out=runs, feature_layout=layout
+        )
 
     def not_for_testing(self, has_split: bool) -> list[str]:
         """A dataset's own split is kept even where it tests on a copy, as published figures do."""

@@ -8,11 +8,14 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from clean_anomaly.errors import InputError
+from clean_anomaly.media.files import CONTAINER_EXTENSIONS, extension
+from clean_anomaly.media.frame_folders import is_frames
 from clean_anomaly.media.frames import Gap
 from clean_anomaly.media.gaps import is_pause
-from clean_anomaly.media.probe import open_container, until_failure, video_stream
+from clean_anomaly.media.probe import has_timestamps, open_container, until_failure, video_stream
 from clean_anomaly.media.timeline import Timeline
 
 DEFAULT_FPS = 25
@@ -36,19 +39,47 @@ class Timestamps:
     def is_stamped(self) -> bool:
         return len(self.times) > 1
 
+    @property
+    def is_even(self) -> bool:
+        """Whether no frame seems to be lost, hidden or shown for longer."""
+        return not (np.abs(np.diff(self.times) - self.step) > self.step / 2).any()
+
+    def frames_before(self, seconds: float) -> int:
+        """Count the frames that start before a time."""
+        seconds -= self.step / 100
+        beyond = math.ceil((seconds - self.times[-1]) / self.step) - 1
+        return int(np.searchsorted(self.times, seconds)) + max(0, beyond)
+
     def at(self, frame: int) -> float:
         known = min(frame, len(self.times) - 1)
         return float(self.times[known] + (frame - known) * self.step)
 
 
-def read_timestamps(path: Path) -> Timestamps:
+def may_lack_rate(path: Path) -> bool:
+    """Tell whether a video's times can depend on the `fps` setting."""
+    return extension(path.name) not in CONTAINER_EXTENSIONS or is_frames(path)
+
+
+def frame_step(container: InputContainer, path: Path, fps: float) -> float:
+    """Give the time between frames that a file declares. A raw stream may leave it to `fps`."""
+    stream = video_stream(container, path)
+    is_declared = has_timestamps(container) or (
+        stream.codec_context and stream.codec_context.framerate
+    )
+    if not is_declared and may_lack_rate(path):
+        return 1 / fps
+    return 1 / float(stream.guessed_rate or DEFAULT_FPS)
+
+
+def read_timestamps(path: Path, fps: float = DEFAULT_FPS) -> Timestamps:
     """Read the packets' timestamps. If some are missing or they restart, use the frame rate."""
-    if path.is_dir():
-        return Timestamps(0, np.zeros(1), 1 / DEFAULT_FPS)
+    if is_frames(path):
+        return Timestamps(0, np.zeros(1), 1 / fps)
     stamps, usable, started, decoded_at = array("d"), True, False, -math.inf
     with open_container(path) as container:
-        stream = video_stream(container, path)
-        step = 1 / float(stream.guessed_rate or DEFAULT_FPS)
+        stream, step = video_stream(container, path), frame_step(container, path, fps)
+        if not has_timestamps(container):
+            return Timestamps(0, np.zeros(1), step)
         for packet in until_failure(container.demux(stream), []):
             started |= packet.is_keyframe
             if started and packet.size and not packet.is_discard:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -10,11 +9,18 @@ import cv2
 import numpy as np
 
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.clock import DEFAULT_FPS, read_timestamps
-from clean_anomaly.media.files import frame_files, frame_sort_key
+from clean_anomaly.media.clock import DEFAULT_FPS, frame_step, read_timestamps
+from clean_anomaly.media.frame_folders import frame_files, is_frames
 from clean_anomaly.media.frames import Frame, Gap, damage_text
 from clean_anomaly.media.gaps import FrameClock, stamp_of
-from clean_anomaly.media.probe import VideoInfo, open_container, probe_video, video_stream
+from clean_anomaly.media.length import refuse_too_long
+from clean_anomaly.media.probe import (
+    VideoInfo,
+    has_timestamps,
+    open_container,
+    probe_video,
+    video_stream,
+)
 from clean_anomaly.system.limits import check_frame_size, check_length
 
 # decord decodes ahead of a slow reader without limit, and so may hold a whole video in memory.
@@ -27,12 +33,13 @@ class VideoReader:
     """All of a video file or a folder of frames that decodes, with the gaps between.
 
     Args:
-        fps: The rate of a folder's frames.
+        fps: The rate of a folder's frames, and of a raw stream that declares none.
         as_rgb: Whether every frame is needed as RGB. If not, each is converted on demand.
 
     Attributes:
         stored: The number of frames in the file.
         origin_s: The first frame's timestamp, once it has been read.
+        is_stamped: Whether it has timestamps, once it has been read.
         damage: What is known to be wrong before decoding, and later what was wrong with a frame.
     """
 
@@ -43,7 +50,9 @@ class VideoReader:
 
     def __post_init__(self) -> None:
         self.origin_s, path = 0.0, self.path
-        self._files = _numbered_frames(path) if path.is_dir() else []
+        self._files = _numbered_frames(path) if is_frames(path) else []
+        self.is_stamped = not self._files
+        refuse_too_long(path)
         self.info = VideoInfo(len(self._files), 0, True) if self._files else probe_video(path)
         self.stored, self.damage = self.info.packets, self.info.damage
 
@@ -75,7 +84,7 @@ class VideoReader:
         stamps = read_timestamps(self.path)
         self.origin_s = stamps.origin
         errors = (decord.DECORDError, decord.DECORDLimitReachedError, RuntimeError, StopIteration)
-        if (np.abs(np.diff(stamps.times) - stamps.step) > stamps.step / 2).any():
+        if not stamps.is_even:
             return  # Only PyAV can tell whether frames are lost or hidden there.
         try:
             # By default, decord replaces any number of corrupt frames with copies of other frames.
@@ -99,11 +108,12 @@ class VideoReader:
             stream.codec_context.thread_count = self.threads
             if info.regular and not info.damage:  # These threads would report damage late.
                 stream.thread_type = "AUTO"
-            clock = FrameClock(1 / float(stream.guessed_rate or DEFAULT_FPS))
+            clock = FrameClock(frame_step(container, self.path, self.fps))
+            self.is_stamped = has_timestamps(container)
             clock.holes_are_lost = bool(info.damage) and not info.is_cut
             for picture in _pictures(container, stream, clock):
                 stamp = stamp_of(picture, stream.time_base, container.format.name)
-                gap, start_s = clock.place(stamp)
+                gap, start_s = clock.place(stamp if self.is_stamped else None)
                 size, self.origin_s = size or (picture.width, picture.height), clock.origin_s
                 if gap:
                     is_damaged |= gap.is_damage
@@ -172,8 +182,9 @@ def open_frames(path: Path, threads: int = 1) -> Frames:
 
 def count_frames(path: Path) -> Iterator[int]:
     """Yield increasing frame counts, the last being the video's length. Decode only if needed."""
-    frames = open_frames(path)
-    if frames.all_shown:
+    frames, stamps = open_frames(path), read_timestamps(path)
+    # A codec's hidden frames lie closer to the next than those that are shown.
+    if frames.all_shown and (np.diff(stamps.times) > stamps.step / 2).all():
         yield frames.stored
     else:
         yield from (count for count, _ in enumerate(frames.images, start=1))
@@ -196,9 +207,6 @@ def _numbered_frames(folder: Path) -> list[Path]:
     if not (files := frame_files(folder)):
         raise InputError(f"{folder} holds no numbered frames.")
     check_length(folder, len(files))
-    for first, second in pairwise(files):
-        if frame_sort_key(first) == frame_sort_key(second):
-            raise InputError(f"{folder} has a frame twice: {first.name} and {second.name}.")
     return files
 
 

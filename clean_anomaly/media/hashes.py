@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.files import files_of
+from clean_anomaly.media.frame_folders import files_of, is_frames
+from clean_anomaly.media.length import refuse_too_long
 from clean_anomaly.system.atomic import atomic_write
 from clean_anomaly.system.hashing import digest, file_sha256
 
@@ -22,11 +23,12 @@ def file_signature(path: Path) -> str:
 def content_digest(path: Path, cache_dir: Path) -> str:
     """Return a file's SHA-256, or a hash of a folder's frames. Cached by `file_signature`."""
     memo = cache_dir / "hashes" / file_signature(path)
-    pattern = b"[0-9a-f]{%d}" % (32 if path.is_dir() else 64)  # Anything else is corrupt.
+    pattern = b"[0-9a-f]{%d}" % (32 if is_frames(path) else 64)  # Anything else is corrupt.
     if memo.exists() and re.fullmatch(pattern, known := memo.read_bytes()):
         return known.decode()
+    refuse_too_long(path)  # Hashing it could take minutes.
     hashes = [file_sha256(file) for file in files_of(path)]
-    content = digest(hashes) if path.is_dir() else hashes[0]
+    content = digest(hashes) if is_frames(path) else hashes[0]
     with atomic_write(memo) as partial:
         partial.write_text(content)
     return content

@@ -4,7 +4,7 @@ This is needed because decoders silently open a truncated file as a shorter vide
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from clean_anomaly.system.limits import check_frame_size, check_length
 _DURATION_SLACK_S = 0.5
 # PyAV 18 rejects a file whose title is not UTF-8. PyAV 19 accepts it, and has no such argument.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
+_TIMED_BY_HEADER = ("mov", "matroska", "avi", "flv", "asf", "mxf")
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"sidx", b"free", b"skip", b"wide", b"uuid")
 
 
@@ -55,7 +56,7 @@ def probe_video(path: Path) -> VideoInfo:
         cut = f"{path} is truncated: it holds {size:,} bytes of at least {declared:,}."
     try:
         with _logged_errors() as errors, open_container(path) as container:
-            found = _read_packets(container, path)
+            found = _read_packets(container, path, errors, bool(cut))
     except av.FFmpegError as error:
         raise InputError(cut or f"{path} is damaged or not a video ({error.strerror}).") from error
     if cut:
@@ -84,21 +85,38 @@ def video_stream(container: InputContainer, path: Path) -> av.VideoStream:
     return stream
 
 
-def _read_packets(container: InputContainer, path: Path) -> VideoInfo:
-    stream = video_stream(container, path)
+def has_timestamps(container: InputContainer) -> bool:
+    """Tell a container from a raw stream, such as a recorder's `.h264`."""
+    return av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
+
+
+def has_header(container: InputContainer) -> bool:
+    """Tell whether a file's duration is its own statement, and not FFmpeg's estimate."""
+    return container.format.name.startswith(_TIMED_BY_HEADER)
+
+
+def _read_packets(
+    container: InputContainer, path: Path, errors: Sized, lacks_bytes: bool
+) -> VideoInfo:
+    stream, kind = video_stream(container, path), container.format.name
     if stream.codec_context:
         check_frame_size(path, stream.codec_context.width, stream.codec_context.height)
-    declared = (container.duration or 0) / av.time_base
-    if container.format.name == "avi" and stream.time_base:
+    declared = (container.duration or 0) / av.time_base * has_header(container)
+    if kind == "avi" and stream.time_base:
         # FFmpeg shortens a truncated AVI's duration to fit the file, but keeps its frame count.
-        declared = float(stream.frames * stream.time_base)
-    regular = declared > 0 and container.format.name not in ("mpegts", "mpeg")
-    packets, start, reached = 0, 0, 0.0
+        # That also counts repeats of the last frame, which are not stored, and not in the index.
+        index = () if lacks_bytes else stream.index_entries
+        ticks = index[len(index) - 1].timestamp + 1 if len(index) > 1 else stream.frames
+        declared = float(ticks * stream.time_base)
+    regular = declared > 0
+    packets, start, reached, step = 0, 0, 0.0, 0.0
     failures: list[av.FFmpegError] = []
     for packet in until_failure(container.demux(), failures):
         time = packet.dts if packet.pts is None else packet.pts
         if time is not None and packet.time_base:
-            reached = max(reached, float((time + (packet.duration or 0)) * packet.time_base))
+            end = float((time + (packet.duration or 0)) * packet.time_base)
+            if end > reached:
+                step, reached = 0 if packet.duration else end - reached, end
         if packet.size and packet.stream.index == stream.index:
             if packets == 0:
                 start = time or 0
@@ -106,11 +124,18 @@ def _read_packets(container: InputContainer, path: Path) -> VideoInfo:
             regular &= not packet.is_discard and (time or 0) >= start
             packets += 1
             check_length(path, packets)
-    cut = None
-    if reached < declared - _DURATION_SLACK_S:
-        cut = f"{path} is truncated: it holds {reached:.1f} s of {declared:.1f} s."
+    origin, cut = float(start * (stream.time_base or 0)), None
+    # Matroska need not say how long its last frame is shown, but its demuxer notices a cut.
+    if (
+        declared
+        and reached + step < declared - _DURATION_SLACK_S
+        and (errors or "matroska" not in kind)
+    ):
+        cut = (
+            f"{path} is truncated: it holds {reached - origin:.1f} s of {declared - origin:.1f} s."
+        )
     elif failures:
-        cut = f"{path} is damaged after {reached:.1f} s ({failures[0].strerror})."
+        cut = f"{path} is damaged after {max(0, reached - origin):.1f} s ({failures[0].strerror})."
     if packets == 0:
         raise InputError(cut or f"{path} holds no frames.")
     if stream.codec_context is None:
@@ -131,7 +156,10 @@ def _declared_size(path: Path, size: int) -> int:
     with path.open("rb") as file:
         head = file.read(1024)
         if head[:4] == b"RIFF" and head[4:8] != b"\xff" * 4:  # All ones is "unknown".
-            return int.from_bytes(head[4:8], "little")
+            end = 0
+            while file.seek(end) < size and (chunk := file.read(8))[:4] == b"RIFF":  # One a GB.
+                end += 8 + int.from_bytes(chunk[4:], "little")
+            return end - 8  # Some programs count the chunk's own header.
         for offset, packet in ((0, 188), (4, 192)):
             if head[offset::packet][:4] == b"GGGG":  # The sync byte of a transport stream.
                 return size + -size % packet

@@ -10,6 +10,7 @@ import numpy as np
 
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.clock import Timestamps
+from clean_anomaly.media.frame_folders import is_frames
 from clean_anomaly.media.probe import open_container
 
 RATE = 16_000
@@ -55,7 +56,7 @@ def _chunks(path: Path, clock: Timestamps) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def _frames(path: Path) -> Iterator[av.AudioFrame]:
-    if path.is_dir():
+    if is_frames(path):
         return
     with open_container(path) as container:
         stream = container.streams.best("audio")

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from clean_anomaly.media.decode import read_image
-from clean_anomaly.media.files import frame_files
+from clean_anomaly.media.frame_folders import frame_files, is_frames
 from clean_anomaly.media.frames import to_rgb
 from clean_anomaly.media.probe import open_container, video_stream
 
@@ -25,7 +25,7 @@ class Moment(NamedTuple):
 
 def read_stills(path: Path, moments: Mapping[int, Moment], side: int) -> Iterator[dict[int, bytes]]:
     """Yield `{key: JPEG}` for each moment that seeking finds, at most `side` pixels per side."""
-    files = frame_files(path) if path.is_dir() else None
+    files = frame_files(path) if is_frames(path) else None
     for key, (frame, timestamp_s) in moments.items():
         image = read_image(files[min(frame, len(files) - 1)]) if files else _seek(path, timestamp_s)
         if image is not None:

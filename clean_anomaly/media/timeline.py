@@ -31,6 +31,7 @@ class Timeline:
         sight: Each segment's `Sight`, if the pictures have been seen.
         is_timed: Whether the segments were cut by time. Only then are blind ones left unscored.
         thumbnails: (steps, 12, 16) grey levels, evenly spaced over the video.
+        is_stamped: Whether the times come from the file's timestamps, and not from a frame rate.
     """
 
     edges: np.ndarray
@@ -40,6 +41,7 @@ class Timeline:
     sight: np.ndarray | None = None
     is_timed: bool = False
     thumbnails: np.ndarray | None = field(default=None, repr=False)
+    is_stamped: bool = True
 
     @property
     def ends(self) -> np.ndarray:

@@ -50,7 +50,7 @@ class WorkerProcess:
 
     def run(self, reader: Callable[[Path], Iterator[T]], path: Path) -> Generator[T, None, None]:
         """Run `reader(path)` in the worker and yield its items. The worker runs one item ahead."""
-        first_wait = self.deadline_s * (1 + path.stat().st_size / 1e9)
+        first_wait = self.deadline_s * (1 + (path.stat().st_size if path.is_file() else 0) / 1e9)
         try:
             yield from self._answers(
                 partial(_read, reader, path, Path.cwd()), first_wait, self.deadline_s

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data, read_dataset, with_data
-from clean_anomaly.data.intervals import check_in_range, check_labelled
+from clean_anomaly.data.intervals import in_range, labelled
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.splits import (
     FEW_VIDEOS,
@@ -188,7 +188,7 @@ class VideoDataModule(LightningDataModule):
             if trainer
             else Resources(cache_dir, settings.extraction, [default_device()])
         )
-        listed = read_dataset(settings.dataset, cache_dir)
+        listed = read_dataset(settings.dataset, cache_dir, settings.fps)
         marks = read_all_marks(settings.false_alarms)
         planned = with_splits(listed, 0, settings.validation)  # This refuses a second val split.
         self.dataset = dataset = with_splits(listed, 0, 0)
@@ -199,7 +199,7 @@ class VideoDataModule(LightningDataModule):
         # Precomputed features are checked as one set, and marks keep whole groups out of the test.
         test = test or bool(marks) or not source.extractor or not listed.is_split
         loaded = source.load(dataset, [v for v in dataset.videos if test or v.split != "test"])
-        self.pooled_rows = pooled_to(loaded)
+        self.pooled_rows, self.feature_layout = pooled_to(loaded), source.layout_of(loaded)
         loaded = self._split(listed, loaded)
         train, val, tested = ([v for v in loaded if v.video.split == s] for s in get_args(Split))
         self.marked = self._prepared(marked_stretches(marks, source, train))
@@ -240,8 +240,9 @@ class VideoDataModule(LightningDataModule):
             video.name: {"split": video.split, "group": video.group} for video in dataset.videos
         }
         loaded = [replace(v, video=replace(v.video, **places[v.video.name])) for v in loaded]  # type: ignore[arg-type]
-        check_labelled([v.video for v in loaded if v.video.split == "test"], dataset.frame_labels)
-        check_in_range([v for v in loaded if v.video.split != "train"], dataset.frame_labels)
+        labels, skip = dataset.frame_labels, self.settings.dataset.missing == "skip"
+        kept = {*labelled([item.video for item in loaded], labels, skip)}
+        loaded = in_range([item for item in loaded if item.video in kept], labels, skip)
         if self.is_out_of_fold and any(v.video.anomalous and not v.video.intervals for v in train):
             self.dataset = replace(dataset, frame_labels=None)
         return loaded

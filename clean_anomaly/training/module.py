@@ -131,6 +131,7 @@ class DetectorModule(LightningModule):
             scenes=known_scenes(train),
             feature_sizes=[] if data.source.extractor else size_range([v.features for v in train]),
             mean_sound=data.mean_sound,
+            feature_layout=data.feature_layout,
         )
 
     def detector(self) -> Detector:

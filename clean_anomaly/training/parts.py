@@ -20,7 +20,6 @@ from clean_anomaly.detection.regions import RegionLoss, RegionNetwork
 from clean_anomaly.detection.scorer import Scorer
 from clean_anomaly.errors import InputError
 from clean_anomaly.inference.masks import set_masks
-from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.training.datamodule import VideoDataModule
 
 log = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ def layout_of(data: VideoDataModule, settings: Settings) -> dict[str, Any]:
         `Grid` if the features have regions; and `has_anomalies`.
     """
     videos, extractor = data.training_videos, data.source.extractor
-    segment_s = SEGMENT_FRAMES / (data.source.sample_fps or data.fps)
+    segment_s = data.feature_layout.step / (data.source.sample_fps or data.fps)
     context_s = None if data.pooled_rows else settings.context_s
     offsets = accumulate((part.width for part in videos[0].features.parts), initial=0)
     parts = zip(extractor.backbones if extractor else (), offsets, strict=False)

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from clean_anomaly.config.data import DatasetSettings
-from clean_anomaly.data.intervals import check_labelled
+from clean_anomaly.data.intervals import labelled
 from clean_anomaly.data.missing import refuse_or_skip, without_missing
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.video import FRAME_TOLERANCE, Video, VideoDataset
-from clean_anomaly.errors import InputError, refuse
+from clean_anomaly.errors import InputError
 from clean_anomaly.evaluation.ranking import shot_labels
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.media.hashes import content_digest, file_signature
@@ -64,17 +64,16 @@ def dataset_films(
     """Cut `videos` into shots, and check them against their labels."""
     if settings.features:
         raise InputError("The violence detector reads the videos. Leave out dataset.features.")
-    check_labelled([video for video in videos if video.split == "test"], dataset.frame_labels)
     skip = settings.missing == "skip"
+    videos = labelled(videos, dataset.frame_labels, skip)
     missing = {dataset.source: [video for video in videos if not is_video(video.path)]}
     present = without_missing(videos, missing, skip, "Add the videos")
     films, problems = open_films(present, resources, longest_s, dataset.edited)
     refuse_or_skip(problems, skip and bool(films))
-    refuse(
-        [problem for film in films if (problem := mismatch(film, dataset.fps))],
-        f"Correct {dataset.source}, or use the copy of the video that it describes.",
-    )
-    return films
+    faults = {film: fault for film in films if (fault := mismatch(film, dataset.fps))}
+    hint = f"Correct {dataset.source}, use the copy of the video that it describes"
+    refuse_or_skip([*faults.values()], skip and len(faults) < len(films), hint=hint)
+    return [film for film in films if film not in faults]
 
 
 def open_films(

@@ -27,7 +27,7 @@ def run(job: Job) -> None:
             faults.append("\n".join([*problems, hint]))
 
     resources = Resources(Path(settings.cache_dir), settings.extraction)
-    listed = read_dataset(settings.dataset, resources.cache_dir)
+    listed = read_dataset(settings.dataset, resources.cache_dir, settings.fps)
     dataset = with_splits(listed, settings.dataset.holdout, settings.validation)
     # Videos are decoded in full, but need no weights.
     thumbnails = Extractor([ThumbnailBackbone()], resources, sampling_of(settings))

@@ -11,7 +11,7 @@ from clean_anomaly.cli.logger import tracked_run
 from clean_anomaly.cli.model import load_detector
 from clean_anomaly.cli.results import Results, report
 from clean_anomaly.data.datasets.registry import read_dataset
-from clean_anomaly.data.intervals import check_in_range
+from clean_anomaly.data.intervals import in_range
 from clean_anomaly.errors import InputError
 from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.evaluation.outside import read_scores, scored_videos
@@ -46,7 +46,7 @@ def run(job: Job) -> Metrics | None:
 
 def _model(job: Job, trainer: Trainer, resources: Resources) -> Results:
     settings, backend = job.settings, load_detector(job, resources).backend
-    dataset = read_dataset(settings.dataset, resources.cache_dir)
+    dataset = read_dataset(settings.dataset, resources.cache_dir, settings.fps)
     if (
         isinstance(backend, AnomalyBackend)
         and {"backbone", "backbone.crops"} & job.typed
@@ -70,13 +70,13 @@ def _outside(job: Job, place: Path, resources: Resources) -> Results:
             "Outside scores are judged as they are. Leave out smoothing and alarms.false_rate."
         )
     dataset, alarms = (
-        read_dataset(settings.dataset, resources.cache_dir),
+        read_dataset(settings.dataset, resources.cache_dir, settings.fps),
         Alarms().changed(**settings.alarms.changes()),
     )
     spans = read_scores(place.expanduser(), dataset, settings.dataset, resources)
     fps = settings.fps or settings.dataset.fps or DEFAULT_FPS
     videos, is_unit = scored_videos(spans, alarms.rule, fps, resources)
-    check_in_range(videos, dataset.frame_labels)
+    videos = in_range(videos, dataset.frame_labels, settings.dataset.missing == "skip")
     note = (
         f"Events score above {alarms.rule.threshold:g}. alarms.threshold changes that."
         if is_unit

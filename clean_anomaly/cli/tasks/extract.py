@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> None:
     settings = job.settings
     resources = resources_for(job.trainer(), settings)
-    listed = read_dataset(settings.dataset, resources.cache_dir)
+    listed = read_dataset(settings.dataset, resources.cache_dir, settings.fps)
     dataset = replace(listed, frame_labels=None)  # Labels play no part here.
     source = FeatureSource.of(
         dataset, settings.dataset, resources, lambda: build_extractor(settings, resources)

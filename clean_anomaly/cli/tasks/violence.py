@@ -26,7 +26,7 @@ def run(job: Job) -> Metrics:
     check_alarms(settings.alarms.changes())
     resources = Resources(Path(settings.cache_dir), settings.extraction)
     classes = list_images(Path(sizes.images).expanduser()) if sizes.images else []
-    listed = read_dataset(settings.dataset, resources.cache_dir)
+    listed = read_dataset(settings.dataset, resources.cache_dir, settings.fps)
     dataset = with_splits(listed, settings.dataset.holdout, settings.validation)
     films = dataset_films(
         dataset, dataset.videos, settings.dataset, resources, sizes.longest_shot_s

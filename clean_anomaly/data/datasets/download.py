@@ -1,16 +1,21 @@
 """Finds a public dataset's videos and list files, and downloads any list that is missing."""
 
 import logging
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from clean_anomaly.data.names import NameIndex, listed_path, stem
+from clean_anomaly.data.feature_folder import as_paths, files_at, holds_features
+from clean_anomaly.data.names import FRAME_COUNTS, NameIndex, listed_path, stem
 from clean_anomaly.data.tables import Line, read_words
+from clean_anomaly.data.video import Video
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.files import extension, find_videos, walk
+from clean_anomaly.media.discovery import Found, find_videos
+from clean_anomaly.media.files import extension, walk
+from clean_anomaly.media.passed_over import PassedOver, report_passed_over
 from clean_anomaly.system.downloads import RemoteFile, fetch
 from clean_anomaly.system.hashing import digest
 
@@ -39,6 +44,24 @@ def existing_root(root: str | Path) -> Path:
     return root
 
 
+def files_in_use(root: Path, features: str | Path | Sequence[str] | None) -> set[Path]:
+    """Give the files under `root` that are read as frame counts or as `dataset.features`."""
+    top = Path(os.path.abspath(root))
+    places = [Path(os.path.abspath(place)) for place in as_paths(features)]
+    near = [place for place in places if place.is_relative_to(top) or top.is_relative_to(place)]
+    files = (file for place in near for file in files_at(place) if file.is_relative_to(top))
+    return {root / FRAME_COUNTS, *(root / f.relative_to(top) for f in files if holds_features(f))}
+
+
+def report_unused(found: Found, videos: Iterable[Video], used: Iterable[Path]) -> None:
+    """Name all under a dataset's root that is neither one of its `videos` nor `used`."""
+    unlisted = [
+        PassedOver(path, "as videos that the dataset does not list") for path in found.videos
+    ]
+    taken = {*used, *(video.path for video in videos)}
+    report_passed_over(own for own in found.passed + unlisted if own.file not in taken)
+
+
 class DatasetFolder:
     """A dataset's folder. Its videos and lists may be in any subfolder.
 
@@ -48,7 +71,9 @@ class DatasetFolder:
 
     def __init__(self, root: str | Path, cache_dir: str | Path) -> None:
         self.root = existing_root(root)
-        self.videos = find_videos(self.root)
+        self._found = find_videos(self.root)
+        self.videos = self._found.videos
+        self._lists: list[Path] = []
         self.changed_lists: tuple[Path, ...] = ()
         self._index = NameIndex((path, path) for path in self.videos)
         self._cache_dir = Path(cache_dir).expanduser()
@@ -82,6 +107,7 @@ class DatasetFolder:
 
     def compare(self, file: Path, rows: Mapping[str, object], published: Published) -> None:
         """Warn if `rows`, read from `file` and keyed by video name, are not the published ones."""
+        self._lists.append(file)
         if Published.of(rows) == published:
             return
         self.changed_lists += (file,)
@@ -90,6 +116,14 @@ class DatasetFolder:
         log.warning(
             f"{file} is not the published list: it {how}. It is used, and the results do not "
             "compare with published ones. If it is not your own, delete it."
+        )
+
+    def report_unused(
+        self, videos: Iterable[Video], features: str | Path | Sequence[str] | None, *more: Path
+    ) -> None:
+        """Name the files that are not `videos`, `features`, `more` or lists that were compared."""
+        report_unused(
+            self._found, videos, [*files_in_use(self.root, features), *self._lists, *more]
         )
 
     def video(self, listed: Path) -> Path:

@@ -1,72 +1,145 @@
-"""Users' own videos, in `normal/` and `anomalous/` folders."""
+"""Users' own videos, in class folders such as `normal/` and `anomalous/`."""
 
-import logging
-from collections import Counter
-from collections.abc import Iterable
-from itertools import takewhile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from clean_anomaly.data.datasets.download import existing_root
-from clean_anomaly.data.feature_folder import FeatureFolder
+from clean_anomaly.data.datasets.download import existing_root, files_in_use
+from clean_anomaly.data.feature_folder import holds_features
 from clean_anomaly.data.frame_counts import with_root_counts
-from clean_anomaly.data.names import is_feature_file, unique_names
+from clean_anomaly.data.labels import Words, is_label_word, label_of
+from clean_anomaly.data.listed_features import as_one, joined_videos
+from clean_anomaly.data.names import shared_length, unique_names
 from clean_anomaly.data.splits import SPLIT_NAMES
 from clean_anomaly.data.video import Split, Video, VideoDataset
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.files import extension, find_videos, walk
+from clean_anomaly.media.discovery import find_videos
+from clean_anomaly.media.passed_over import PassedOver, report_passed_over
 
-log = logging.getLogger(__name__)
-
-_CLASSES = {"normal": False, "anomalous": True}
 _Place = tuple[bool, tuple[str, ...]]  # A label, and the folders below that label's own.
 
 
-def read_folder(root: str | Path) -> VideoDataset:
+class _Class(NamedTuple):
+    """A folder directly under the root or a split's folder, with its label if that is known."""
+
+    folder: Path
+    split: Split | None
+    anomalous: bool | None
+
+
+@dataclass(frozen=True)
+class _Layout:
+    root: Path
+    normal: Words
+    anomalous: Words
+
+    def class_of(self, path: Path) -> _Class:
+        parts = path.parts[len(self.root.parts) :]
+        split = SPLIT_NAMES.get(parts[0].lower()) if parts else None
+        side = self.root / parts[0] if split else self.root
+        folder = self.root.joinpath(*parts[: 1 + bool(split)])
+        if folder == side or (folder == path and not path.is_dir()):
+            return _Class(side, split, None)
+        return _Class(folder, split, label_of(folder.name, self.normal, self.anomalous))
+
+    def check(self, classes: set[_Class]) -> None:
+        """Refuse videos in an unknown folder, if it may be the class that its split lacks."""
+        labels = defaultdict(set)
+        for own in classes:
+            if own.anomalous is not None:
+                labels[own.split].add(own.anomalous)
+        if None in labels and len(labels) > 1:
+            raise InputError(
+                f"{self.root} has class folders both directly and under train/, val/ or test/. "
+                "Move all of them under those, or none."
+            )
+        unset = {
+            label for label, own in ((False, self.normal), (True, self.anomalous)) if own is None
+        }
+        unknown = sorted(
+            str(own.folder)
+            for own in classes
+            if own.anomalous is None
+            and (
+                not labels
+                or ((own.split or None in labels) and unset - labels.get(own.split, set()))
+            )
+        )
+        if unknown or not labels:
+            raise InputError(
+                f"{self.root} has "
+                + (f"videos in no known class folder: {', '.join(unknown)}. " if unknown else "")
+                + "no videos in normal/ and anomalous/. " * (not unknown)
+                + "Put normal/ and anomalous/ directly under it, or under its train/ and test/. Or "
+                "name your own folders, as in dataset.normal=NonFight "
+                "'dataset.anomalous=[Fight,Arson]'. '*' takes all others, and [] none."
+            )
+
+
+def read_folder(
+    root: str | Path,
+    normal: Words = None,
+    anomalous: Words = None,
+    features: str | Path | Sequence[str] | None = None,
+    join_files: bool | None = None,
+) -> VideoDataset:
     """Read class folders that lie directly under `root`, or under its `train/`, `val/` and `test/`.
 
     If they hold no videos, their feature files are listed instead.
     """
-    root = existing_root(root)
-    sides: list[tuple[Split | None, Path]] = [(None, root)]
-    sides += [(split, side) for name, split in SPLIT_NAMES.items() for side in _named(root, name)]
-    classes = [
-        (folder, anomalous, split)
-        for split, side in sides
-        for name, anomalous in _CLASSES.items()
-        for folder in _named(side, name)
+    layout = _Layout(root := existing_root(root), normal, anomalous)
+    found, used = find_videos(root), files_in_use(root, features)
+    classes = {path: layout.class_of(path) for path in found.videos}
+    has_videos = any(own.anomalous is not None for own in classes.values())
+    if not has_videos:
+        arrays = (own.file for own in found.passed if holds_features(own.file))
+        classes |= {file: layout.class_of(file) for file in arrays}
+    layout.check({own for path, own in classes.items() if has_videos or path not in used})
+    # Normal videos come first in each split, as the order of the videos shapes the batches.
+    order = {split: number for number, split in enumerate([None, *SPLIT_NAMES.values()])}
+    videos = sorted(
+        (Video("", p, c.anomalous, c.split) for p, c in classes.items() if c.anomalous is not None),
+        key=lambda video: (order[video.split], video.anomalous),
+    )
+    if not has_videos:
+        videos = [as_one(*own) for own in joined_videos(videos, root, join_files).items()]
+    taken = {file for video in videos for file in video.files or [video.path]}
+    why = "as outside the class folders (see dataset.normal and dataset.anomalous)"
+    outside = {
+        path: PassedOver(path, why) for path, own in classes.items() if own.anomalous is None
+    }
+    passed = {own.file: own for own in found.passed} | outside
+    report_passed_over(
+        own for file, own in passed.items() if file not in taken and file not in used
+    )
+    folders = [classes[(*video.files, video.path)[0]].folder for video in videos]
+    return VideoDataset(with_root_counts(_described(videos, folders, root), root), root)
+
+
+def _described(videos: Sequence[Video], folders: Sequence[Path], root: Path) -> list[Video]:
+    """Give each video its name, group and class, by its place under its class folder."""
+    places = [
+        (folder.name,) * (video.anomalous and not is_label_word(folder.name))
+        + video.path.parent.parts[len(folder.parts) :]
+        for video, folder in zip(videos, folders, strict=True)
     ]
-    if len({split is None for _, _, split in classes}) > 1:
-        raise InputError(
-            f"{root} has class folders both directly and under train/, val/ or test/. "
-            "Move all of them under those, or none."
-        )
-    contents = [find_videos(folder) for folder, _, _ in classes]
-    if not any(contents):
-        contents = [FeatureFolder.scan(folder).videos() for folder, _, _ in classes]
-    entries = [
-        (path, anomalous, split, path.parent.relative_to(folder).parts)
-        for (folder, anomalous, split), paths in zip(classes, contents, strict=True)
-        for path in paths
-    ]
-    if not entries:
-        raise InputError(
-            f"{root} has no videos in normal/ and anomalous/. Put these two folders directly "
-            "under it, or under its train/ and test/."
-        )
-    paths = [path for path, *_ in entries]
-    _report_unused([folder for folder, _, _ in classes], set(paths))
+    sides = defaultdict(set)
+    for video, place in zip(videos, places, strict=True):
+        sides[video.split].add((video.anomalous, place))
     groups = {
         (split, *place): f"{split}/{group}" if split else group
-        for split in {split for _, _, split in classes}
-        for place, group in _groups({(a, f) for _, a, s, f in entries if s == split}).items()
+        for split, own in sides.items()
+        for place, group in _groups(own).items()
     }
-    videos = []
-    for name, (path, anomalous, split, subfolders) in zip(
-        unique_names(paths, root), entries, strict=True
-    ):
-        group, kind = groups.get((split, anomalous, subfolders)), next(iter(subfolders), None)
-        videos.append(Video(name, path, anomalous, split, group=group, kind=kind))
-    return VideoDataset(with_root_counts(videos, root), root)
+    names = unique_names([video.path for video in videos], root)
+    return [
+        replace(
+            v, name=name, group=groups.get((v.split, v.anomalous, own)), kind=next(iter(own), None)
+        )
+        for v, name, own in zip(videos, names, places, strict=True)
+    ]
 
 
 def _groups(places: set[_Place]) -> dict[_Place, str]:
@@ -81,33 +154,10 @@ def _groups(places: set[_Place]) -> dict[_Place, str]:
         {place: names for place, names in folded.items() if place[0] == label}
         for label in (False, True)
     )
-    depth = _shared_depth(normal.values())
+    depth = shared_length(normal.values())
     groups = {place: names[depth] for place, names in normal.items() if names[depth:]}
-    known, depth = set(groups.values()), max(1, _shared_depth(anomalous.values()))
+    known, depth = set(groups.values()), max(1, shared_length(anomalous.values()))
     for place, names in anomalous.items():
         if candidates := [name for name in names if name in known] + names[depth:]:
             groups[place] = candidates[0]
     return groups
-
-
-def _shared_depth(paths: Iterable[list[str]]) -> int:
-    """Count the leading folders that all paths share."""
-    return len([*takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))])
-
-
-def _report_unused(folders: list[Path], videos: set[Path]) -> None:
-    """Warn about the file types that were ignored, in case one is a rare video format."""
-    unused = Counter(
-        extension(name) or name
-        for top in folders
-        for folder, names in walk(top)
-        for name in names
-        if not {folder, folder / name} & videos and not is_feature_file(folder / name)
-    )
-    if unused:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in unused.items())
-        log.warning(f"Skipped files that are not known as videos: {kinds}.")
-
-
-def _named(parent: Path, name: str) -> list[Path]:
-    return sorted(path for path in parent.iterdir() if path.name.lower() == name and path.is_dir())

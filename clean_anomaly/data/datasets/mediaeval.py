@@ -9,12 +9,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from clean_anomaly.data.datasets.download import existing_root
+from clean_anomaly.data.datasets.download import existing_root, report_unused
 from clean_anomaly.data.names import stem
 from clean_anomaly.data.tables import Line, read_words
 from clean_anomaly.data.video import Interval, Split, Video, VideoDataset
 from clean_anomaly.errors import InputError, refuse
-from clean_anomaly.media.files import find_videos, walk
+from clean_anomaly.media.discovery import find_videos
+from clean_anomaly.media.files import walk
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,8 @@ def read_mediaeval(
     """
     root = existing_root(root)
     annotations, shot_lists = _lists(root, labels)
-    movies = {key: _only(paths) for key, paths in _by_title(find_videos(root)).items()}
+    found = find_videos(root)
+    movies = {key: _only(paths) for key, paths in _by_title(found.videos).items()}
     unlabelled = [
         f"{path} has no {labels} annotations." for k, path in movies.items() if k not in annotations
     ]
@@ -70,6 +72,7 @@ def read_mediaeval(
         split: Split | None = ("test" if key in tested else "train") if tested else None
         shots = _shots(shot_lists[key]) if key in shot_lists else ()
         videos.append(Video(stem(path), path, bool(intervals), split, None, intervals, shots=shots))
+    report_unused(found, videos, [*movies.values(), *annotations.values(), *shot_lists.values()])
     return VideoDataset(videos, root, frame_labels=root, edited=True, fps=fps)
 
 

@@ -54,14 +54,22 @@ def with_data(settings: DatasetSettings, data: Data) -> DatasetSettings:
     return settings.model_copy(update={"root": os.fspath(data)})
 
 
-def read_dataset(settings: DatasetSettings, cache_dir: Path) -> VideoDataset:
-    """Call the dataset's reader. A built-in one gets the settings that it has arguments for."""
+def read_dataset(
+    settings: DatasetSettings, cache_dir: Path, fps: float | None = None
+) -> VideoDataset:
+    """Call the dataset's reader. A built-in one gets the settings that it has arguments for.
+
+    Args:
+        fps: The top-level setting, which goes before `dataset.fps` for a manifest's times.
+    """
     if isinstance(settings, PlugInDatasetSettings):
         return _checked(settings.reader())
     if not (reader := READERS.get(settings.name)):
         raise InputError(f"dataset={settings.name} has no reader. Set dataset.reader._target_.")
     root = settings.root or default_root(settings.name, str(cache_dir))
     known = settings.arguments() | {"root": root, "cache_dir": cache_dir}
+    if reader is read_manifest and fps:
+        known["fps"] = fps
     return reader(**{name: known[name] for name in inspect.signature(reader).parameters})
 
 

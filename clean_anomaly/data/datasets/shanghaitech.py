@@ -1,6 +1,7 @@
 """ShanghaiTech (Luo, Liu and Gao, ICCV 2017), in the split of Zhong et al. (CVPR 2019)."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from clean_anomaly.data.datasets.download import (
     read_lists,
 )
 from clean_anomaly.data.frame_counts import with_root_counts
+from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.names import stem
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Split, Video, VideoDataset
@@ -36,7 +38,12 @@ PUBLISHED = {
 }
 
 
-def read_shanghaitech(root: str | Path, cache_dir: str | Path) -> VideoDataset:
+def read_shanghaitech(
+    root: str | Path,
+    cache_dir: str | Path,
+    features: str | Path | Sequence[str] | None = None,
+    missing: str = "error",
+) -> VideoDataset:
     """Read the frame masks and the split, which mixes the original training and testing folders."""
     download = DatasetFolder(root, cache_dir)
     files = download.list_file(TRAIN_LIST), download.list_file(TEST_LIST)
@@ -45,11 +52,19 @@ def read_shanghaitech(root: str | Path, cache_dir: str | Path) -> VideoDataset:
     sides: dict[Split, list[tuple[Line, Path, list[str]]]] = {"train": train, "test": test}
     for file, (split, lines) in zip(files, sides.items(), strict=True):
         download.compare(file, listed_names(lines), PUBLISHED[split])
-    videos = [
-        _masked(_video(download, line, stem(path), split), masks)
+    listed = [
+        _video(download, line, stem(path), split)
         for split, lines in sides.items()
         for line, path, _ in lines
     ]
+    videos, problems = [], []
+    for video in listed:
+        try:
+            videos.append(_masked(video, masks))
+        except InputError as error:
+            problems.append(str(error))
+    refuse_or_skip(problems, missing == "skip")
+    download.report_unused(listed, features, *(masks / f"{video.name}.npy" for video in listed))
     videos = with_root_counts(videos, download.root)
     return VideoDataset(videos, download.root, masks, changed_lists=download.changed_lists)
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,7 +59,9 @@ PUBLISHED = {
 _FOLDER_IN_ZIP = "anomaly_detection_splits"
 
 
-def read_ucf_crime(root: str | Path, cache_dir: str | Path) -> VideoDataset:
+def read_ucf_crime(
+    root: str | Path, cache_dir: str | Path, features: str | Path | Sequence[str] | None = None
+) -> VideoDataset:
     """Read the official split. Without `Anomaly_Test.txt`, all annotated videos are tested."""
     download = DatasetFolder(root, cache_dir)
     annotations = download.list_file(
@@ -88,6 +91,7 @@ def read_ucf_crime(root: str | Path, cache_dir: str | Path) -> VideoDataset:
         for line, path, _ in entries
     ]
     videos = _with_published_counts(with_root_counts(videos, download.root), download)
+    download.report_unused(videos, features)
     return VideoDataset(videos, download.root, annotations, changed_lists=download.changed_lists)
 
 

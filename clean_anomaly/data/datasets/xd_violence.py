@@ -36,12 +36,18 @@ _KINDS = {  # By the first label in a name.
 
 
 def read_xd_violence(
-    root: str | Path, cache_dir: str | Path, features: str | Path | Sequence[str] | None = None
+    root: str | Path,
+    cache_dir: str | Path,
+    features: str | Path | Sequence[str] | None = None,
+    join_files: bool | None = None,
 ) -> VideoDataset:
     """Read the videos under `root`, and those that have files in `features`."""
     download = DatasetFolder(root, cache_dir)
     annotations = download.list_file(ANNOTATIONS)
-    sets = [download.videos, *(FeatureFolder.scan(p).videos() for p in as_paths(features))]
+    sets = [
+        download.videos,
+        *([*FeatureFolder.scan(p, join_files).videos()] for p in as_paths(features)),
+    ]
     spelled = {list_key(path): stem(path) for paths in sets for path in paths}
     intervals = {
         spelled.get(list_key(path), stem(path)): checked_intervals(
@@ -68,6 +74,7 @@ def read_xd_violence(
         for name, test in sorted(in_test.items())
     ]
     videos = with_root_counts(videos, download.root)
+    download.report_unused(videos, features)
     return VideoDataset(videos, download.root, annotations, changed_lists=download.changed_lists)
 
 
