@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
@@ -41,6 +42,19 @@ def frame_number(image):
 
 def numbered_video(path, frames):
     write_video(path, map(numbered_frame, range(frames)))
+    return path
+
+
+def encoded(path, kind, codec="h264", frames=20, fps=25, first=0, **options):
+    """Write numbered frames in FFmpeg's format `kind`, whatever the file's name."""
+    with av.open(str(write(path)), "w", kind) as container:
+        stream = container.add_stream(codec, fps, options, width=64, height=48)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for number in range(frames):
+            frame = av.VideoFrame.from_ndarray(numbered_frame(number % 256))
+            frame.pts = first + number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
     return path
 
 

@@ -161,7 +161,11 @@ def _stored(file: Path) -> np.memmap:
     """Map a file, without the axes of length 1 that a network's output has beyond three."""
     with READING_HEADER:
         array = cast(np.memmap, read_array(file))
-    return cast(np.memmap, array.squeeze()) if array.ndim > 3 else array
+    return (
+        cast(np.memmap, array.reshape([n for n in array.shape if n != 1]))
+        if array.ndim > 3
+        else array
+    )
 
 
 def _checked(source: Path, cache_dir: Path, is_one_crop: bool) -> _ArrayFile:

@@ -13,6 +13,7 @@ MIN_FRAMES = 8
 
 _DIGITS = re.compile(r"(\d+)")
 _CLOCK = re.compile(r"(?P<date>422|8)?(?P<time>222|6)|E|A")  # By the numbers' widths, in hex.
+_HALF_DAY = re.compile(r"[\W_]?[ap]m(?![a-z])", re.IGNORECASE)
 _Column = Sequence[str]
 
 
@@ -51,6 +52,8 @@ def _order(texts: Sequence[str], columns: Sequence[_Column]) -> tuple[int, list[
         texts: What stands before each of a name's numbers, and after the last.
         columns: Each of those numbers, in all names.
     """
+    if _HALF_DAY.match(texts[-1]):
+        raise UnorderedError("has times with AM or PM")
     varying = [n for n, column in enumerate(columns) if len({*column}) > 1] or [len(columns) - 1]
     first, last = varying[0], varying[-1]
     fine = columns[last]
@@ -61,7 +64,7 @@ def _order(texts: Sequence[str], columns: Sequence[_Column]) -> tuple[int, list[
         return first, [columns[first]]
     if (start := _clock_start(columns, first, last)) is not None:
         return start, [*columns[start:last], fine]
-    if is_fraction:
+    if is_fraction or (first == last - 1 and texts[last] in ("m", ":")):  # Or minutes and seconds.
         return last - 1, [columns[last - 1], fine]
     if first == last:
         return last, [fine]
@@ -71,8 +74,8 @@ def _order(texts: Sequence[str], columns: Sequence[_Column]) -> tuple[int, list[
         ]
         if in_order == sorted(in_order):
             return first, [columns[first]]
-    elif len({*fine}) < len(fine):  # The counter starts anew for each video.
-        return last, [fine]
+    elif len({*fine}) < len(fine) and (len(columns[last - 1][0]), max(fine)) != (2, "59"):
+        return last, [fine]  # The counter starts anew for each video, and is no clock's seconds.
     raise UnorderedError("has names with several numbers, of which none clearly counts the frames")
 
 

@@ -52,9 +52,10 @@ def _sampled_frames(path: Path, size: int, kind: str) -> float:
     with path.open("rb") as file:
         for number in range(_SAMPLES):
             file.seek(size * number // _SAMPLES)
-            read += len(piece := file.read(_SAMPLE_BYTES))
+            piece = file.read(_SAMPLE_BYTES)
             with suppress(av.FFmpegError), av.open(io.BytesIO(piece), "r", kind) as container:
                 for stream in container.streams.video[:1]:
                     packets = until_failure(container.demux(stream), [])
                     frames += max(0, sum(packet.size > 0 for packet in packets) - 1)
-    return frames * size / read
+                    read += len(piece)
+    return frames * size / max(read, 1)

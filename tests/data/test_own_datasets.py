@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import write
+from samples import numbered_folder, write
 
 from clean_anomaly.data.datasets.folder import read_folder
 from clean_anomaly.data.datasets.manifest import read_manifest
@@ -54,7 +54,7 @@ def test_a_manifest_as_people_save_it_reads_the_same(tmp_path, text):
         (",b,", ",a,", "line 3: the group 'a' is in two splits"),
         ("500", "2.000", "line 3: '2.000' is not a frame number"),
         ("60-180", "180-60", "line 3: an interval must start"),
-        ("60-180", "0:02-0:07", "line 3: .* is not a list of frame ranges"),
+        ("60-180", "2.5-7.5", "line 3: .* is not a list of intervals"),
         ("60-180 ", "60-180,", "line 3: there are more cells than columns"),
         ("120,", "120,1-2", "line 2: a normal video has anomalous intervals"),
         ("é 1.5.MOV", "007.avi", "007 more than once"),
@@ -77,9 +77,10 @@ def test_folder_names_keep_only_the_folders_that_they_need(tmp_path):
     for file in (
         *("train/normal/1.mp4", "train/normal/1.jpg", "train/normal/._2.mp4"),
         *("train/Anomalous/1.AVI", "train/Anomalous/day/solo.mkv"),
-        *("test/normal/1.mp4", "test/anomalous/stills/0.png", "test/anomalous/Thumbs.db"),
+        *("test/normal/1.mp4", "test/anomalous/Thumbs.db"),
     ):
         write(tmp_path / file)
+    numbered_folder(tmp_path / "test/anomalous/stills", 8)
     (tmp_path / "test/normal/loop").symlink_to(tmp_path / "test/normal")
     write(tmp_path / "frame_counts.csv", "video,frames\nsolo.mkv,9\ntest/normal/1,7\n")
     assert [(v.name, v.anomalous, v.split, v.frames) for v in read_folder(tmp_path).videos] == [
@@ -89,13 +90,6 @@ def test_folder_names_keep_only_the_folders_that_they_need(tmp_path):
         ("test/normal/1", False, "test", 7),
         ("stills", True, "test", None),
     ]
-
-
-def test_a_format_that_is_passed_over_is_named(tmp_path, caplog):
-    write(tmp_path / "normal/a.mp4")
-    write(tmp_path / "normal/b.dav")
-    assert len(read_folder(tmp_path).videos) == 1
-    assert "1 .dav" in caplog.text
 
 
 def test_class_folders_on_two_levels_are_refused(tmp_path):

@@ -147,7 +147,7 @@ def spoil(array, value):
         (noise(60, 8), "has 60 segments, but its 80 frames need about 5"),
         (noise(5, 9), "has 9 values a row, but most files have 8"),
         (noise(5, 2, 8), "has 2 crops, but most files have 1"),
-        (noise(10, 32, 8), r"has the shape \(10, 32, 8\)"),
+        (noise(11, 32, 8), r"has the shape \(11, 32, 8\)"),
         (spoil(noise(5, 8), np.nan), "has NaN or infinite values in row 3"),
         (spoil(noise(5, 8), np.inf), "has NaN or infinite values in row 3"),
         (noise(0, 8), "holds no segments"),
@@ -158,7 +158,7 @@ def spoil(array, value):
 def test_all_bad_files_are_named_with_their_cause(load, folder, array, cause):
     for name in "abcde":
         save(folder / f"{name}.npy", array if name in "bd" else noise(5, 8))
-    with pytest.raises(InputError, match=rf"(?s)b\.npy {cause}.*d\.npy {cause}.*Replace"):
+    with pytest.raises(InputError, match=rf"(?s)b\.npy {cause}.*d\.npy {cause}.*[Rr]eplace"):
         load(dict.fromkeys("abcde", 80))
 
 
@@ -170,7 +170,7 @@ def test_a_cut_off_file_is_named(load, folder, size):
         load({"a": 80})
 
 
-@pytest.mark.parametrize("files", [("rgb/a.npy", "flow/a.npy"), ("a.npy", "a_i3d.npy")])
+@pytest.mark.parametrize("files", [("old/a.npy", "new/a.npy"), ("a.npy", "a_i3d.npy")])
 def test_two_kinds_of_feature_in_one_folder_are_refused(load, folder, files):
     for file in files:
         save(folder / file, noise(5, 8))

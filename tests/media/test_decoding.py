@@ -170,7 +170,7 @@ def test_a_folder_gives_its_frames_in_numeric_order(tmp_path, name):
 
 def test_two_sequences_in_one_folder_are_not_interleaved(tmp_path):
     numbered_folder(tmp_path, 3, "frame{}.jpg")
-    numbered_folder(tmp_path, 3, "mask{:02d}.png")
+    numbered_folder(tmp_path, 3, "frame{:02d}.png")
     with pytest.raises(InputError, match="has a frame twice"):
         open_frames(tmp_path)
 

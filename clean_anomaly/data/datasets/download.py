@@ -15,6 +15,7 @@ from clean_anomaly.data.video import Video
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.discovery import Found, find_videos
 from clean_anomaly.media.files import extension, walk
+from clean_anomaly.media.frame_folders import files_of
 from clean_anomaly.media.passed_over import PassedOver, report_passed_over
 from clean_anomaly.system.downloads import RemoteFile, fetch
 from clean_anomaly.system.hashing import digest
@@ -129,7 +130,7 @@ class DatasetFolder:
     def video(self, listed: Path) -> Path:
         """Find a video by its name anywhere, or give the path where it was expected."""
         found = self._index.find(stem(listed), listed)
-        if len({path.stat().st_size for path in found}) > 1:
+        if found[1:] and len({sum(f.stat().st_size for f in files_of(p)) for p in found}) > 1:
             raise InputError(
                 f"{' and '.join(map(str, found))} differ but share a name. Remove one."
             )
