@@ -1,13 +1,14 @@
 """The words for a video's label, in manifests and as folder names alike."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 Words = str | int | Sequence[str | int] | None
 
 _KNOWN = {
-    **dict.fromkeys(["0", "0.0", "0,0", "no", "false", "normal"], False),
-    **dict.fromkeys(["1", "1.0", "1,0", "yes", "true", "anomalous", "abnormal", "anomaly"], True),
+    **dict.fromkeys(["0", "no", "false", "normal"], False),
+    **dict.fromkeys(["1", "yes", "true", "anomalous", "abnormal", "anomaly"], True),
 }
 
 
@@ -22,7 +23,7 @@ def label_of(word: str, normal: Words, anomalous: Words) -> bool | None:
     >>> [label_of(word, "NonFight", "*") for word in ("nonfight", "Normal", "Arson")]
     [False, False, True]
     """
-    word = word.casefold()
+    word = re.sub(r"^([01])(?:[.,]0+)?(?:e\+?0+)?$", r"\1", word.casefold())  # As in 1.0.
     own = {
         name: label
         for label, names in ((False, normal), (True, anomalous))

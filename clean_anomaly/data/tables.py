@@ -29,7 +29,11 @@ class Line:
         return InputError(f"{self.file}, line {self.number}: {message}")
 
     def integer(self, text: str) -> int:
-        """Parse `120` or `120.0`, but not `2.000` or `2,000`, whose meaning depends on locale."""
+        """Parse `120`, `120.0` or `1.20e2`, but not `2.000` or `2,000`, which depend on locale."""
+        power = re.fullmatch(r"-?\d(?:\.(\d+))?[eE]\+?(\d\d?)", text)
+        # A spreadsheet's 1.23E+05 has lost its last digits.
+        if power and len(power[1] or "") >= int(power[2]) and float(text).is_integer():
+            return int(float(text))
         if not (match := re.fullmatch(r"(-?\d+)(?:[.,]00?)?", text)):
             raise self.error(f"{text!r} is not a frame number. Write plain digits, such as 1200.")
         return int(match[1])
@@ -45,12 +49,17 @@ class Line:
 
 
 def read_words(file: Path) -> list[tuple[Line, list[str]]]:
-    """Split each line that is not empty at white space, semicolons and commas."""
+    """Split each line that is not empty at white space, semicolons and commas.
+
+    A comma or a space may also group thousands. So in a line that has another separator, `1,200`
+    and `1 200` stay one word, which `Line.integer` refuses.
+    """
     rows = []
     for number, text in enumerate(_read_text(file).split("\n"), start=1):
-        # With another delimiter, a comma or a space may be a thousands separator, as in 1,200.
         comma = "" if re.search(r"[;\t]|\d +-?\d", text) else ","
         spaces = "\xa0\u202f" + " " * (text.count(";") > 1)
+        if not re.search(r"[ ;\t,]", text.strip()):
+            text = " ".join(text.split())
         if words := re.findall(rf'(?:[^\s;"{comma}]|(?<=\d)[{spaces}](?=\d{{3}}\b))+', text):
             rows.append((Line(file, number), words))
     return rows
@@ -113,7 +122,9 @@ def _name_unread(file: Path, unread: list[str], absent: list[str], name_all: boo
 
 def _rows(file: Path, lines: list[str], start: int, delimiter: str) -> list[tuple[Line, list[str]]]:
     """Parse the rows that are not empty, from `lines[start]` on."""
-    reader = csv.reader([*lines[start:], ""], delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        [f"{text}\n" for text in [*lines[start:], ""]], delimiter=delimiter, skipinitialspace=True
+    )
     rows, line = [], Line(file, start + 1)
     unclosed = "a quote is not closed. Close it or remove it."
     try:

@@ -39,6 +39,8 @@ def test_a_manifest_gives_every_field(tmp_path):
         MANIFEST.replace("path,label", "Path,LABEL").replace("test", "Test"),
         MANIFEST.replace(",0,", ",Normal,").replace(",1,", ",1.0,").replace("120", "120.0"),
         MANIFEST.replace("60-180 400-450", '"60 - 180, 400-450"'),
+        MANIFEST.replace("60-180 400-450", '"60-180\n400-450"'),
+        MANIFEST.replace(",1,", ",1.00E+00,").replace("120", "1.200000e+02"),
     ],
 )
 def test_a_manifest_as_people_save_it_reads_the_same(tmp_path, text):
@@ -53,6 +55,7 @@ def test_a_manifest_as_people_save_it_reads_the_same(tmp_path, text):
         (",test,", ",,", "line 3: '' is not a split"),
         (",b,", ",a,", "line 3: the group 'a' is in two splits"),
         ("500", "2.000", "line 3: '2.000' is not a frame number"),
+        ("500", "1.23E+05", "line 3: .* is not a frame number"),
         ("60-180", "180-60", "line 3: an interval must start"),
         ("60-180", "2.5-7.5", "line 3: .* is not a list of intervals"),
         ("60-180 ", "60-180,", "line 3: there are more cells than columns"),

@@ -133,6 +133,11 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, line, cause):
         read_ucf_crime(tmp_path, tmp_path)
 
 
+def test_a_list_that_is_copied_from_a_web_page_has_no_break_spaces(tmp_path):
+    write(tmp_path / "annotations.txt", "a_label_B1-0-0\xa0120\xa0300\n")
+    assert read_xd_violence(tmp_path, tmp_path).videos[0].intervals == ((120, 300),)
+
+
 def test_files_that_a_system_leaves_are_passed_over_in_silence(tmp_path, caplog):
     for name in ("a.mp4", "._a.mp4", ".DS_Store", "Thumbs.db", "@eaDir/a.mp4/1.jpg"):
         write(tmp_path / "normal" / name)
