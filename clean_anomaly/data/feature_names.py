@@ -19,7 +19,7 @@ STREAMS = ("", "rgb", "flow", "audio", "vggish")
 """In the order in which they are joined. Any others follow in alphabetical order."""
 
 _WORD = r"(?P<stream>rgb|flow|audio|vggish)|crop_?(?P<crop>\d\d?)|i3d|c3d"
-_FOLDER_TAG = re.compile(_WORD, re.IGNORECASE)
+_FOLDER_TAG = re.compile(rf"(?:{_WORD})[_-]?(?P<split>train|test)?", re.IGNORECASE)
 _TAG = re.compile(
     rf"(?:(?:^|[_.-]+)(?:{_WORD}|feat(?:ure)?s?)|__(?P<number>\d|10)|(?-i:_C))$", re.IGNORECASE
 )
@@ -72,11 +72,12 @@ def read_names(
 
 
 def _folder_tags(folder: Path, depth: int) -> FeatureName:
-    """Read subfolders such as `rgb/` and `crop3/` as tags of the files in them."""
+    """Read subfolders such as `rgb/`, `RGBTest/` and `crop3/` as tags of the files in them."""
     name = FeatureName(Path(*folder.parts[:depth]), "")
     for part in folder.parts[depth:]:
-        tag = _FOLDER_TAG.fullmatch(part)
-        name = _tagged(name, tag) if tag else name._replace(folder=name.folder / part)
+        if tag := _FOLDER_TAG.fullmatch(part):
+            name = _tagged(name, tag)
+        name = name._replace(folder=name.folder / ((tag["split"] or "") if tag else part))
     return name
 
 
@@ -154,6 +155,8 @@ def _are_one_video_each(videos: Sequence[Sequence[Path]], endings: Collection[st
         return False
     lengths = [{*map(_length, own)} for own in videos[:: 1 + len(videos) // _SAMPLED_VIDEOS]]
     equal = [own.pop() for own in lengths if len(own) == 1]
+    if are_crops and any(sum(size > 1 for size in own) > 1 for own in equal):
+        return False  # Each file has crops of its own.
     is_usual = are_crops and len(endings) in (5, 10)
     return 2 * len(equal) > len(lengths) and (is_usual or (len(equal) > 2 and len({*equal}) > 1))
 

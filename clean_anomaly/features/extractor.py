@@ -30,9 +30,8 @@ from clean_anomaly.features.preparation import Prepared, Sampling, prepare_video
 from clean_anomaly.features.progress import ExtractionProgress
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.segments import SegmentedVideo, unpooled_edges
-from clean_anomaly.features.timing import note_assumed_rates
 from clean_anomaly.media.clips import Clip
-from clean_anomaly.media.clock import may_lack_rate
+from clean_anomaly.media.clock import may_lack_rate, note_assumed_rates
 from clean_anomaly.media.frame_folders import files_of, is_frames
 from clean_anomaly.media.frames import damage_text
 from clean_anomaly.media.hashes import content_digest, file_signature
@@ -131,7 +130,9 @@ class Extractor:
             else:
                 extracted.append(item)
         refuse_or_skip(problems, skip_unreadable and bool(extracted), report)
-        note_assumed_rates(extracted)
+        timelines = {item.video.path: item.timeline for item in extracted if item.timeline}
+        rates = {path: own.fps for path, own in timelines.items() if not own.is_stamped}
+        note_assumed_rates(rates, " fps sets the rate of those that declare none.")
         return extracted
 
     def extract_clip(self, clip: Clip) -> np.ndarray:

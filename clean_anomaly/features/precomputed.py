@@ -1,5 +1,6 @@
 """Videos whose features were extracted elsewhere: find them, check them, map them to frames."""
 
+import logging
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from clean_anomaly.features.rows import Opened, segment, segment_all
 from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.media.clips import SEGMENT_FRAMES
 from clean_anomaly.system.progress import progress
+
+log = logging.getLogger(__name__)
 
 K = TypeVar("K")
 V = TypeVar("V", bound=Hashable)
@@ -91,6 +94,11 @@ def load_alone(
             f"{parts[0].source} is pooled to {parts[0].rows} segments, which do not tell its "
             "length. Put a frame_counts.csv (video,frames) in or above its folder. If each row is "
             f"{layout.step} frames, set dataset.pooled=false."
+        )
+    if pooled_to and pooled is None and not (is_pooled or video.frames):
+        log.warning(
+            f"{parts[0].source} is not pooled to {pooled_to} segments as the model's features "
+            f"were, so each row counts as {layout.step} frames. dataset.frames_per_row changes that."
         )
     return segment(video, parts, None if is_pooled else layout.step)
 

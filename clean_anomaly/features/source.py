@@ -92,7 +92,8 @@ class FeatureSource:
         """Describe the precomputed features of videos that `load` has given."""
         if self.extractor or not videos:
             return FeatureLayout()
-        return FeatureLayout.of(videos, any(own.joins_endings for own in self.folders))
+        joins = any(folder.joins_endings for folder in self.folders)
+        return FeatureLayout.of(videos, joins).changed(self.settings)
 
 
 def sampling_of(settings: Settings) -> Sampling:

@@ -1,7 +1,6 @@
 """The timelines of videos whose features came without one."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,8 +22,6 @@ from clean_anomaly.system.hashing import digest
 
 log = logging.getLogger(__name__)
 
-_NAMED = 10
-
 
 def with_timelines(
     videos: Sequence[SegmentedVideo], fps: float, resources: Resources
@@ -33,20 +30,6 @@ def with_timelines(
     lacking = [(item.video, item.edges) for item in videos if not item.timeline]
     found = iter(read_timelines(lacking, fps, resources))
     return [item if item.timeline else replace(item, timeline=next(found)) for item in videos]
-
-
-def note_assumed_rates(videos: Sequence[SegmentedVideo]) -> None:
-    """Say at which rate the videos without timestamps are taken."""
-    names = defaultdict(list)
-    for item in videos:
-        if item.timeline and not item.timeline.is_stamped:
-            names[f"{item.timeline.fps:.4g}"].append(item.video.path.absolute().name)
-    for rate, own in names.items():
-        more = f" and {len(own) - _NAMED:,} more" * (len(own) > _NAMED)
-        log.warning(
-            f"No timestamps, so {rate} frames a second are assumed: {', '.join(own[:_NAMED])}"
-            f"{more}. fps sets the rate of those that declare none."
-        )
 
 
 def read_timelines(

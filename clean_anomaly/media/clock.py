@@ -1,8 +1,10 @@
 """When each frame of a video is shown."""
 
+import logging
 import math
 from array import array
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,9 @@ from clean_anomaly.media.gaps import is_pause
 from clean_anomaly.media.probe import has_timestamps, open_container, until_failure, video_stream
 from clean_anomaly.media.timeline import Timeline
 
+log = logging.getLogger(__name__)
+
+_NAMED = 10
 DEFAULT_FPS = 25
 """Used for folders of frames, and for files that declare no frame rate."""
 
@@ -58,6 +63,24 @@ class Timestamps:
 def may_lack_rate(path: Path) -> bool:
     """Tell whether a video's times can depend on the `fps` setting."""
     return extension(path.name) not in CONTAINER_EXTENSIONS or is_frames(path)
+
+
+def lacks_timestamps(path: Path) -> bool:
+    """Tell whether a video that has been read before is frames or a raw stream."""
+    if not may_lack_rate(path) or is_frames(path):
+        return is_frames(path)
+    with open_container(path) as container:
+        return not has_timestamps(container)
+
+
+def note_assumed_rates(rates: Mapping[Path, float], hint: str = "") -> None:
+    """Say at which rates the videos without timestamps are taken."""
+    names = defaultdict(list)
+    for path, rate in rates.items():
+        names[f"{rate:.4g}"].append(path.absolute().name)
+    for text, own in names.items():
+        named = ", ".join(own[:_NAMED]) + f" and {len(own) - _NAMED:,} more" * (len(own) > _NAMED)
+        log.warning(f"No timestamps, so {text} frames a second are assumed: {named}.{hint}")
 
 
 def frame_step(container: InputContainer, path: Path, fps: float) -> float:

@@ -16,6 +16,7 @@ from clean_anomaly.data.video import FRAME_TOLERANCE, Video, VideoDataset
 from clean_anomaly.errors import InputError
 from clean_anomaly.evaluation.ranking import shot_labels
 from clean_anomaly.features.resources import Resources
+from clean_anomaly.media.clock import lacks_timestamps, note_assumed_rates
 from clean_anomaly.media.hashes import content_digest, file_signature
 from clean_anomaly.media.pool import DecodeJob
 from clean_anomaly.system.checksums import atomic_write_with_checksum, is_intact
@@ -116,6 +117,8 @@ def open_films(
         for video, (content, before, file) in places.items()
         if video.path not in problems
     ]
+    ends = {film.video.path: film.shots[-1] for film in films if lacks_timestamps(film.video.path)}
+    note_assumed_rates({path: last.end / last.end_s for path, last in ends.items()})
     return films, list(problems.values())
 
 

@@ -32,6 +32,12 @@ def test_a_recorder_s_folder_is_scored_whole_or_the_command_fails(cli, tmp_path)
         cli(*PREDICT, "input=in")
 
 
+def test_a_violence_model_names_the_assumed_rate_too(cli, tmp_path):
+    encoded(tmp_path / "in/a.h264", "h264", fps=10)
+    run = cli("task=predict", f"checkpoint={RELEASED}/models/violence/model.ckpt", "input=in")
+    assert "10 frames a second are assumed: a.h264" in run.output
+
+
 def test_class_folders_of_frames_train_under_the_user_s_names(cli, tmp_path):
     for number, folder in enumerate(["Calm", "Calm", "Fight", "Fight"]):
         numbered_folder(tmp_path / "data" / folder, 9 + number, f"v{number}_{{}}0.png")

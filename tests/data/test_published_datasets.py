@@ -275,13 +275,14 @@ def test_xd_violence_in_one_folder_is_refused(xd, cache):
         read_xd_violence(xd, cache)
 
 
-def test_xd_violence_runs_from_its_feature_download(xd, tmp_path, cli):
+@pytest.mark.parametrize("features", ["[i3d/RGB*,i3d/Flow*]", "i3d"])
+def test_xd_violence_runs_from_its_feature_download(xd, tmp_path, cli, features):
     for rows, (name, _, split, *_) in enumerate(XD_VIDEOS, start=2):
         for kind in ("RGB", "Flow"):
             folder = tmp_path / "i3d" / (kind + "Test" * (split == "test"))
             for crop in range(5):
                 save(folder / f"{name}__{crop}.npy", noise(rows, 8, seed=crop))
-    run = cli("dataset=xd_violence", f"dataset.root={xd}", "dataset.features=[i3d/RGB*,i3d/Flow*]")
+    run = cli("dataset=xd_violence", f"dataset.root={xd}", f"dataset.features={features}")
     assert (run.metrics["test_videos"], run.metrics["test_frames"]) == (2, 80)
     assert "counts as 16 frames" in run.output
 
