@@ -98,7 +98,7 @@ def load_alone(
     if pooled_to and pooled is None and not (is_pooled or video.frames):
         log.warning(
             f"{parts[0].source} is not pooled to {pooled_to} segments as the model's features "
-            f"were, so each row counts as {layout.step} frames. dataset.frames_per_row changes that."
+            f"were, so each row counts as {layout.step} frames (dataset.frames_per_row)."
         )
     return segment(video, parts, None if is_pooled else layout.step)
 

@@ -103,7 +103,8 @@ class VideoReader:
     def with_av(self) -> Iterator[Frame | Gap]:
         """Decode a file with PyAV, which unlike decord is safe beside torch and holds one frame."""
         info, size, is_damaged = self.info, None, False
-        with open_container(self.path) as container:
+        flags = {"fflags": "+sortdts"} if info.needs_index else {}
+        with open_container(self.path, None, None, **flags) as container:
             stream = video_stream(container, self.path)
             stream.codec_context.thread_count = self.threads
             if info.regular and not info.damage:  # These threads would report damage late.

@@ -22,6 +22,7 @@ _DURATION_SLACK_S = 0.5
 # PyAV 18 rejects a file whose title is not UTF-8. PyAV 19 accepts it, and has no such argument.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
 _TIMED_BY_HEADER = ("mov", "matroska", "avi", "flv", "asf", "mxf")
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"sidx", b"free", b"skip", b"wide", b"uuid")
 
 
@@ -36,6 +37,7 @@ class VideoInfo:
         declared_s: The timestamp at which the file says that it ends.
         damage: The message for a file that is truncated or has lost data.
         is_cut: Whether that is at its end.
+        needs_index: Whether it is an AVI with a hole, after which only its index has true times.
     """
 
     packets: int
@@ -44,6 +46,7 @@ class VideoInfo:
     declared_s: float = 0
     damage: str | None = None
     is_cut: bool = False
+    needs_index: bool = False
 
 
 def probe_video(path: Path) -> VideoInfo:
@@ -102,11 +105,13 @@ def _read_packets(
     if stream.codec_context:
         check_frame_size(path, stream.codec_context.width, stream.codec_context.height)
     declared = (container.duration or 0) / av.time_base * has_header(container)
+    is_indexed = False
     if kind == "avi" and stream.time_base:
         # FFmpeg shortens a truncated AVI's duration to fit the file, but keeps its frame count.
         # That also counts repeats of the last frame, which are not stored, and not in the index.
         index = () if lacks_bytes else stream.index_entries
-        ticks = index[len(index) - 1].timestamp + 1 if len(index) > 1 else stream.frames
+        is_indexed = len(index) > 1 and stream.frames > 0
+        ticks = index[len(index) - 1].timestamp + 1 if is_indexed else stream.frames
         declared = float(ticks * stream.time_base)
     regular = declared > 0
     packets, start, reached, step = 0, 0, 0.0, 0.0
@@ -141,6 +146,9 @@ def _read_packets(
     if stream.codec_context is None:
         raise InputError(f"{path} cannot be decoded: it is damaged, or its codec is unknown.")
     frame_bytes = 3 * stream.codec_context.width * stream.codec_context.height
+    if cut and is_indexed:  # Its index follows its frames, so it is not cut off.
+        hole = f"{path} is damaged: it has lost {declared - reached:.1f} s of {declared:.1f} s."
+        return VideoInfo(packets, frame_bytes, regular, declared, hole, needs_index=True)
     return VideoInfo(packets, frame_bytes, regular, declared, cut, bool(cut))
 
 
@@ -152,7 +160,7 @@ def until_failure(packets: Iterator[Any], failures: list[av.FFmpegError]) -> Ite
 
 
 def _declared_size(path: Path, size: int) -> int:
-    """Return the minimum file size implied by an MP4, AVI or TS file's structure, or else 0."""
+    """Return the minimum file size implied by the structure of MP4, AVI, ASF or TS, or else 0."""
     with path.open("rb") as file:
         head = file.read(1024)
         if head[:4] == b"RIFF" and head[4:8] != b"\xff" * 4:  # All ones is "unknown".
@@ -160,6 +168,8 @@ def _declared_size(path: Path, size: int) -> int:
             while file.seek(end) < size and (chunk := file.read(8))[:4] == b"RIFF":  # One a GB.
                 end += 8 + int.from_bytes(chunk[4:], "little")
             return end - 8  # Some programs count the chunk's own header.
+        if (place := head.find(_ASF_PROPERTIES)) > 0 and head[place + 88 : place + 89] == b"\2":
+            return int.from_bytes(head[place + 40 : place + 48], "little")  # It is no broadcast.
         for offset, packet in ((0, 188), (4, 192)):
             if head[offset::packet][:4] == b"GGGG":  # The sync byte of a transport stream.
                 return size + -size % packet

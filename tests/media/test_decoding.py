@@ -189,6 +189,7 @@ def test_a_folder_gives_rgb(tmp_path):
         ("a.mp4", {"movflags": "frag_keyframe+empty_moov"}),
         ("a.mov", {}),
         ("a.avi", {}),
+        ("a.asf", {}),
         ("a.mkv", {}),
         ("a.mkv", {"live": "1"}),
         ("a.ts", {}),

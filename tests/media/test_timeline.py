@@ -102,7 +102,7 @@ def test_a_clock_that_restarts_keeps_the_time_going(tmp_path):
     assert (timeline.edges[-1], timeline.seconds[-1]) == pytest.approx((200, 8))
 
 
-@pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.mp4"])
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.mp4", "a.avi"])
 @pytest.mark.parametrize("fault", ["hole", "cut"])
 def test_a_damaged_file_gives_the_rest_and_the_place_of_the_damage(tmp_path, name, fault):
     path = tmp_path / name
