@@ -105,6 +105,8 @@ def measure(folder: Path, count: int, minutes: float, stack: ExitStack) -> None:
     cores = (np.array([cpu_s(own), cpu_s(*servers[:2])]) - before) / seconds
     watch.terminate()
     reader.join()
+    for camera in cameras.values():
+        camera.is_up = False
     time.sleep(1)
 
     starts = [

@@ -91,7 +91,9 @@ LOGGERS: dict[str, type[Group]] = {"wandb": WandbSettings, "csv": CsvLoggerSetti
 
 class CommandSettings(Settings):
     task: Task = setting("train", f"One of {', '.join(get_args(Task))}.")
-    checkpoint: Location | None = setting(None, "The model.ckpt to evaluate, use or export.")
+    checkpoint: Location | None = setting(
+        None, "The model.ckpt to evaluate, use or export, or to compare with after marks."
+    )
     input: Location | list[Location] | None = setting(
         None, "Videos or feature files for task=predict; streams, cameras or files for task=watch."
     )

@@ -129,7 +129,7 @@ class Settings(Group):
     )
     fps: Positive | None = setting(
         None,
-        "The frame rate of feature files and frames. null is the dataset's, the model's or 25.",
+        "The rate of features, frames and raw streams. null is the dataset's, the model's or 25.",
     )
     masks: Masks | None = setting(
         None, "Areas to ignore, each [left,top,right,bottom] in shares of the picture from 0 to 1."

@@ -24,7 +24,7 @@ class Video:
         anomalous: The video-level label.
         split: `None` where the dataset leaves the split to `hold_out`.
         frames: The true length, where it is known.
-        intervals: The anomalous frames. The anomaly detector is never trained on them.
+        intervals: The anomalous frames. The anomaly detector trains on them only on request.
         group: Videos of the same group always go into the same split.
         shots: The frame range of each shot, if the dataset lists them.
         kind: The anomaly class. Used only for reporting.

@@ -126,7 +126,8 @@ class RegionNetwork(Scorer):
             novelty, views = regions[..., 0], self._views(regions, video)
             with torch.no_grad():
                 heat = torch.where(self.watched > 0, self._head(novelty, views), MASKED_LOGIT)
-            if self.training or torch.is_grad_enabled():  # Only the hottest regions need gradients.
+            if self.training or (torch.is_grad_enabled() and not torch.compiler.is_exporting()):
+                # Only the hottest regions need gradients.
                 top = heat.topk(min(TOP_REGIONS, heat.shape[1])).indices
                 live = self._head(novelty.gather(1, top), views.take_along_dim(top[..., None], 1))
                 heat = heat.scatter(1, top, live)

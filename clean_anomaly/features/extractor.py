@@ -135,20 +135,26 @@ class Extractor:
         note_assumed_rates(rates, " fps sets the rate of those that declare none.")
         return extracted
 
-    def extract_clip(self, clip: Clip) -> np.ndarray:
-        """Give a clip's (crops, width). After `load_for_clips`, any thread may call this."""
+    def extract_clips(self, clips: Sequence[Clip]) -> np.ndarray:
+        """Give (clips, crops, width). After `load_for_clips`, any thread may call this."""
         steps = zip(
             self.load_for_clips(), self._on(self.resources.devices[0]), self.specs, strict=True
         )
-        parts = [
-            _encode(prepare(clip)[None], encoder, spec, "A clip")[0]
-            for prepare, encoder, spec in steps
-        ]
-        crops = max(map(len, parts))
-        return np.hstack([np.broadcast_to(part, (crops, part.shape[1])) for part in parts])
+        parts = []
+        for prepare, encoder, spec in steps:
+            inputs = [*map(prepare, clips)]
+            # A plug-in may keep each camera's own size.
+            batches = (
+                [inputs] if len({own.shape for own in inputs}) == 1 else [[own] for own in inputs]
+            )
+            parts.append(
+                np.concatenate([_encode(np.stack(b), encoder, spec, "A clip") for b in batches])
+            )
+        shape = len(clips), max(part.shape[1] for part in parts)
+        return np.dstack([np.broadcast_to(part, (*shape, part.shape[2])) for part in parts])
 
     def load_for_clips(self) -> list[Prepare]:
-        """Load all that `extract_clip` needs, or refuse a backbone that needs a file."""
+        """Load all that `extract_clips` needs, or refuse a backbone that needs a file."""
         for spec, prepare in zip(self.specs, self._preparations, strict=True):
             if isinstance(prepare, PrepareFile):
                 raise InputError(

@@ -1,108 +1,128 @@
-"""The stretches that a user has marked as false alarms in a report, as normal training video."""
+"""The segments that a reviewer has marked, with their features."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
-from clean_anomaly.data.feature_folder import FeatureFolder, as_paths
-from clean_anomaly.data.names import is_video, resolve_path, stem
-from clean_anomaly.data.tables import Line, read_table
-from clean_anomaly.data.video import Video, VideoDataset
+from clean_anomaly.data.feature_folder import FeatureFolder
+from clean_anomaly.data.marks import Mark
+from clean_anomaly.data.names import is_video
+from clean_anomaly.data.video import VideoDataset
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.precomputed import load_alone
 from clean_anomaly.features.segments import SegmentedVideo, pooled_to
 from clean_anomaly.features.source import FeatureSource
+from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.system.hashing import sampled_digest
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Mark:
-    """The frames from `start` up to `end` of a video are normal."""
+@dataclass(frozen=True, eq=False)
+class MarkedStretch:
+    """The segments of a `whole` video whose middle is marked: from `first` up to `last`."""
 
-    line: Line
-    video: Video
-    start: int
-    end: int
+    mark: Mark
+    whole: SegmentedVideo
+    first: int
+    last: int
 
-    def cut(self, whole: SegmentedVideo) -> SegmentedVideo:
-        """Give the segments whose middle is marked."""
-        middles = (whole.edges[:-1] + whole.edges[1:]) / 2
-        first, last = np.searchsorted(middles, [self.start, self.end]).tolist()
-        if first == last:
-            raise self.line.error(
-                f"frames {self.start:,} to {self.end:,} cover no segment of {self.video.path}, "
-                f"which has {whole.frames:,} frames. Correct them, or remove the row."
+    @property
+    def is_anomalous(self) -> bool:
+        return self.mark.verdict != "false_alarm"
+
+    def as_video(self) -> SegmentedVideo:
+        piece = self.whole.cut(self.first, self.last)
+        return replace(piece, video=replace(piece.video, anomalous=self.is_anomalous))
+
+
+def marked_stretches(
+    marks: Sequence[Mark], source: FeatureSource, train: Sequence[SegmentedVideo], fps: float
+) -> list[MarkedStretch]:
+    if not marks:
+        return []
+    first = {mark.video: mark for mark in reversed(marks)}
+    if source.extractor:
+        for mark in first.values():
+            if not is_video(mark.video.path):
+                raise mark.line.error(f"there is no video at {mark.video.path}. Correct the path.")
+        loaded = source.extractor.extract([*first], keep_damaged=True)
+    else:
+        loaded = [_marked_features(mark, source, train) for mark in first.values()]
+    whole = dict(zip(first, with_timelines(loaded, fps, source.resources), strict=True))
+    stretches = [_stretch(mark, whole[mark.video]) for mark in marks]
+    _check_agreement(stretches, train)
+    anomalies = sum(stretch.is_anomalous for stretch in stretches)
+    log.info(
+        f"Training on {len(marks) - anomalies:,} marked false alarms and {anomalies:,} anomalies."
+    )
+    return stretches
+
+
+def leaked_videos(marks: Sequence[MarkedStretch], videos: Sequence[SegmentedVideo]) -> list[str]:
+    """Give the fingerprints of the marked videos, and of all others in their groups."""
+    prints = {item.fingerprint() for item in {stretch.whole for stretch in marks}}
+    grouped = [item for item in videos if prints and item.video.group]
+    groups = {item.video.group for item in grouped if item.fingerprint() in prints}
+    return sorted(prints | {item.fingerprint() for item in grouped if item.video.group in groups})
+
+
+def _stretch(mark: Mark, whole: SegmentedVideo) -> MarkedStretch:
+    assert whole.timeline
+    starts, ends = whole.edges[:-1], whole.edges[1:]
+    if mark.unit == "seconds":
+        starts, ends = whole.timeline.seconds[:-1], whole.timeline.ends
+    first, last = np.searchsorted((starts + ends) / 2, [mark.start, mark.end]).tolist()
+    if first == last and mark.verdict == "missed" and mark.start < ends[-1]:
+        first = min(int(np.searchsorted(ends, (mark.start + mark.end) / 2)), len(ends) - 1)
+        last = first + 1  # It is shorter than a segment.
+    if first == last:
+        raise mark.line.error(
+            f"{mark.unit} {mark.start:,} to {mark.end:,} cover no segment of {mark.video.path}, "
+            f"which has {ends[-1]:,.0f} {mark.unit}. Correct them, or remove the row."
+        )
+    return MarkedStretch(mark, whole, first, last)
+
+
+def _check_agreement(stretches: Sequence[MarkedStretch], train: Sequence[SegmentedVideo]) -> None:
+    by_video: dict[SegmentedVideo, list[MarkedStretch]] = {}
+    for stretch in stretches:
+        by_video.setdefault(stretch.whole, []).append(stretch)
+    has_anomalies = any(stretch.is_anomalous for stretch in stretches)
+    normal = {v.fingerprint(): v.video for v in train if has_anomalies and not v.video.anomalous}
+    for whole, own in by_video.items():
+        anomaly = next((stretch.mark for stretch in own if stretch.is_anomalous), None)
+        if anomaly and (video := normal.get(whole.fingerprint())):
+            raise anomaly.line.error(
+                f"it marks an anomaly in {video.path}, which is a normal training video. Label "
+                "that video anomalous, or remove the row."
             )
-        return whole.cut(first, last)
-
-
-def read_marks(file: Path) -> list[Mark]:
-    """Read `path`, `start_frame`, `end_frame` and, if it is there, the video's length `frames`."""
-    if not file.is_file():
-        raise InputError(f"{file} is not a file. Set false_alarms to the marks saved by a report.")
-    marks = []
-    for line, row in read_table(file, ["path", "start_frame", "end_frame"], ["frames"]):
-        start, end = line.integer(row["start_frame"]), line.integer(row["end_frame"])
-        if not (row["path"] and 0 <= start < end):
-            raise line.error("a mark needs a path, and a start_frame before its end_frame.")
-        path = resolve_path(file.parent, row["path"])
-        frames = line.frame_count(row["frames"]) if row["frames"] else None
-        marks.append(Mark(line, Video(stem(path), path, False, "train", frames), start, end))
-    return marks
+        for one, other in combinations(own, 2):
+            overlaps = one.first < other.last and other.first < one.last
+            if overlaps and one.is_anomalous != other.is_anomalous:
+                raise other.mark.line.error(
+                    f"it contradicts line {one.mark.line.number} of {one.mark.line.file}. "
+                    "Remove one of the two."
+                )
 
 
 def _marked_features(
-    mark: Mark, folders: Sequence[FeatureFolder], cache_dir: Path, pooled_to: int | None, width: int
+    mark: Mark, source: FeatureSource, train: Sequence[SegmentedVideo]
 ) -> SegmentedVideo:
-    """Load the feature file that a mark names, or else its video's from the dataset's `folders`."""
-    video = mark.video
+    """Load the feature file that a mark names, or else its video's from the dataset's folders."""
+    video, cache_dir, layout = mark.video, source.resources.cache_dir, source.layout_of(train)
     beside = FeatureFolder.beside(VideoDataset([video], video.path))
     try:
         own = beside.files_of(video)
-        places = [beside] if own and len(folders) == 1 else folders
-        whole = load_alone(video, places, cache_dir, pooled_to)
+        places = [beside] if own and len(source.folders) == 1 else source.folders
+        whole = load_alone(video, places, cache_dir, pooled_to(train), layout=layout)
     except InputError as error:
         raise mark.line.error(f"{error} Add its features, or remove the row.") from error
     if own and sampled_digest(own[0]) != sampled_digest(found := whole.features.parts[0].source):
         raise mark.line.error(f"{own[0]} is not the video of {found}. Rename one of them.")
-    if whole.features.width != width:
+    if whole.features.width != train[0].features.width:
         raise mark.line.error(f"{video.path} has other features than the training videos.")
     return whole
-
-
-def read_all_marks(files: str | Sequence[str] | None) -> list[Mark]:
-    """Read the files. A stretch that stands in several counts once."""
-    marks = [mark for file in as_paths(files) for mark in read_marks(file)]
-    return list({(mark.video.path, mark.start, mark.end): mark for mark in marks}.values())
-
-
-def marked_stretches(
-    marks: Sequence[Mark], source: FeatureSource, train: Sequence[SegmentedVideo]
-) -> list[SegmentedVideo]:
-    if not marks:
-        return []
-    if source.extractor:
-        for mark in marks:
-            if not is_video(mark.video.path):
-                raise mark.line.error(f"there is no video at {mark.video.path}. Correct the path.")
-        videos = list(dict.fromkeys(mark.video for mark in marks))
-        loaded = source.extractor.extract(videos)
-        whole = [loaded[videos.index(mark.video)] for mark in marks]
-    else:
-        like = source.resources.cache_dir, pooled_to(train), train[0].features.width
-        whole = [_marked_features(mark, source.folders, *like) for mark in marks]
-    log.info(f"{len(marks):,} marked false alarms are trained on as normal video.")
-    return [mark.cut(item) for mark, item in zip(marks, whole, strict=True)]
-
-
-def leaked_videos(marked: Sequence[SegmentedVideo], videos: Sequence[SegmentedVideo]) -> list[str]:
-    """Give the fingerprints of the marked videos, and of all others in their groups."""
-    prints = {item.fingerprint() for item in marked}
-    grouped = [item for item in videos if prints and item.video.group]
-    groups = {item.video.group for item in grouped if item.fingerprint() in prints}
-    return sorted(prints | {item.fingerprint() for item in grouped if item.video.group in groups})

@@ -104,7 +104,7 @@ class AnomalyBackend:
             videos = self.extractor.extract(
                 listed, report=lambda found, _: problems.extend(found), keep_damaged=True
             )
-            return [*map(self._with_sound, videos)], problems
+            return [*map(self.with_sound, videos)], problems
         layout, cache_dir = self.info.feature_layout, self.resources.cache_dir
         listed, folders, problems = features_in(
             places, self.info.feature_folders, layout.join_files
@@ -175,7 +175,7 @@ class AnomalyBackend:
 
     def output(self, item: SegmentedVideo) -> Output:
         """For a video that is tested out of fold, only the heat maps come from this network."""
-        output = network_output(self.network, self._with_sound(item).features, item.scored_runs())
+        output = network_output(self.network, self.with_sound(item).features, item.scored_runs())
         for run in self._held_out(item) if isinstance(item, _OutOfFold) else ():
             output.logits[:, run.first : run.first + run.logits.shape[1]] = run.logits
         return output
@@ -199,7 +199,8 @@ class AnomalyBackend:
         builder = TimelineBuilder(self.info.sample_fps)
         clips = builder.clips(timed_frames(images, fps or self.info.fps))
         with ThreadPoolExecutor(parallel_batches(self.resources.devices[0])) as threads:
-            crops = np.stack([*threads.map(self.extractor.extract_clip, clips)], axis=1)
+            rows = threads.map(self.extractor.extract_clips, ([clip] for clip in clips))
+            crops = np.concatenate([*rows]).transpose(1, 0, 2)
         timeline = builder.timeline()
         return SegmentedVideo(_IN_MEMORY, Features.of(crops), timeline.edges, timeline)
 
@@ -229,7 +230,7 @@ class AnomalyBackend:
         fingerprint = item.fingerprint()
         return [run for run in self.info.held_out if run.video == fingerprint]
 
-    def _with_sound(self, item: SegmentedVideo) -> SegmentedVideo:
+    def with_sound(self, item: SegmentedVideo) -> SegmentedVideo:
         part, mean = sound_part(self.info.backbones), self.info.mean_sound
         if part is None or mean is None or len(item.features.parts) != len(self.info.backbones):
             return item

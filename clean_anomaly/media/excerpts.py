@@ -19,7 +19,7 @@ from clean_anomaly.media.mp4 import (
     copy_packets,
     encode_frames,
 )
-from clean_anomaly.media.probe import open_container, video_stream
+from clean_anomaly.media.probe import has_timestamps, open_container, video_stream
 
 _RUN_UPS_S = (0, 20)  # In a file without an index, a seek can land too late.
 _NEAR_S = 0.05
@@ -51,6 +51,8 @@ def cut_excerpts(
 def _cut_by_seeking(path: Path, file: Path, window: Window, origin_s: float) -> Window | None:
     with open_container(path) as container:
         stream, kind = video_stream(container, path), container.format.name
+        if not has_timestamps(container):
+            return None
         shifted = Window(origin_s + window.start_s, origin_s + window.end_s)
         if not (packets := _packets_for(container, stream, shifted)):
             return None

@@ -72,11 +72,21 @@ def probe_video(path: Path) -> VideoInfo:
 
 
 def open_container(
-    place: Path | str, kind: str | None = None, timeout_s: float | None = None, **options: str
+    place: Any,
+    kind: str | None = None,
+    timeout_s: float | None = None,
+    io_open: Any = None,
+    **options: str,
 ) -> InputContainer:
-    """Open a file, or any other FFmpeg input given as a string, such as a URL or a camera."""
+    """Open a `Path`, a file object, or an FFmpeg input as a string, such as a URL or a camera.
+
+    Args:
+        io_open: Opens, in FFmpeg's place, what the input refers to.
+    """
     name = str(place.absolute()) if isinstance(place, Path) else place
-    opened: InputContainer = av.open(name, "r", kind, options, timeout=timeout_s, **_ANY_METADATA)
+    opened: InputContainer = av.open(
+        name, "r", kind, options, timeout=timeout_s, io_open=io_open, **_ANY_METADATA
+    )
     return opened
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
-import cv2
 import numpy as np
 
 from clean_anomaly.media.decode import read_image
+from clean_anomaly.media.encode import as_jpeg
 from clean_anomaly.media.frame_folders import frame_files, is_frames
 from clean_anomaly.media.frames import to_rgb
 from clean_anomaly.media.probe import open_container, video_stream
@@ -29,10 +29,7 @@ def read_stills(path: Path, moments: Mapping[int, Moment], side: int) -> Iterato
     for key, (frame, timestamp_s) in moments.items():
         image = read_image(files[min(frame, len(files) - 1)]) if files else _seek(path, timestamp_s)
         if image is not None:
-            scale = min(1, side / max(image.shape))
-            size = [max(1, round(scale * length)) for length in image.shape[1::-1]]
-            small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1]
-            yield {key: cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()}
+            yield {key: as_jpeg(image, side, quality=70)}
 
 
 def _seek(path: Path, timestamp_s: float) -> np.ndarray | None:

@@ -41,9 +41,7 @@ def write_spans(
                     write([text, start.item(), end.item(), value.item()])
 
 
-def write_scored(
-    folder: Path, videos: Sequence[ScoredVideo], clips: EventClips | None = None
-) -> None:
+def write_scored(folder: Path, videos: Sequence[ScoredVideo], clips: EventClips) -> None:
     """Write `scores.csv` and `events.csv`."""
     write_spans(folder / "scores.csv", "score", [(v.video.name, v.edges, v.scores) for v in videos])
     with csv_rows(folder / "events.csv", *EVENT_COLUMNS) as write:
@@ -52,7 +50,7 @@ def write_scored(
                 name, event, parts = (
                     item.video.name,
                     notice.event,
-                    (clips or {}).get((item, notice.span)),
+                    clips.get((item, notice.span)),
                 )
                 told = Told(event_id(item, event), fault_cause(item, notice))
                 write(event_row(name, event, told._replace(clip=parts[0].url) if parts else told))

@@ -14,7 +14,9 @@ _VERDICTS = {
 }
 
 
-def marks_summary(marks: Sequence[MarkedStretch], olds: Mapping[Path, Outcome], new: Outcome) -> str:
+def marks_summary(
+    marks: Sequence[MarkedStretch], olds: Mapping[Path, Outcome], new: Outcome
+) -> str:
     outcomes = [*olds.values(), new]
     names = [f"Old {n}" if len(olds) > 1 else "Old" for n in range(1, len(outcomes))]
     rows = [["On the marks, which the new model has trained on", *names, "New"]]
@@ -33,5 +35,7 @@ def marks_summary(marks: Sequence[MarkedStretch], olds: Mapping[Path, Outcome], 
         ]
     lines = ["Marks", *aligned(rows, len(outcomes))]
     if olds and not metrics:
-        lines.append("  No test video is new to both models, so they are compared on the marks alone.")
+        lines.append(
+            "  No test video is new to both models, so they are compared on the marks alone."
+        )
     return "\n".join([*lines, *(f"  {n}: {file}" for n, file in zip(names, olds, strict=True))])

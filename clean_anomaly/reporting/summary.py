@@ -148,5 +148,8 @@ def aligned(rows: Sequence[Sequence[str]], numbers: int = 1) -> list[str]:
     """Lay out a table. After the names, so many columns are `numbers`, which stand to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pads = [str.rjust if 0 < n <= numbers else str.ljust for n in range(len(widths))]
-    cells = ((pad(*own) for pad, *own in zip(pads, row, widths, strict=True)) for row in rows)
+    cells = (
+        (pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True))
+        for row in rows
+    )
     return [f"  {'  '.join(row)}".rstrip() for row in cells]

@@ -52,7 +52,7 @@ class ClipBatcher:
                 taken.append(self._waiting.get_nowait())
         if batch := [job for job in taken if job]:
             try:
-                rows = [self._extractor.extract_clip(clip) for clip, _ in batch]
+                rows = self._extractor.extract_clips([clip for clip, _ in batch])
                 for (_, features), own in zip(batch, rows, strict=True):
                     features.set_result(own)
             except Exception as error:

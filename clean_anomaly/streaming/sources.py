@@ -11,7 +11,7 @@ from threading import Event
 import av
 from av.container import InputContainer
 
-from clean_anomaly.media.probe import _ANY_METADATA, open_container, video_stream
+from clean_anomaly.media.probe import open_container, video_stream
 from clean_anomaly.streaming.address import is_address, public
 from clean_anomaly.streaming.failures import SourceError, as_source_error
 from clean_anomaly.streaming.hls import media_playlist
@@ -99,15 +99,8 @@ class Source:
             else:
                 file, kind, timeout_s, options = Body(client, response), None, None, {}
                 self._size = file.size or 0
-            container: InputContainer = av.open(
-                file,
-                "r",
-                kind,
-                _QUICK_START | options,
-                timeout=timeout_s,
-                io_open=client.open_for_ffmpeg,
-                **_ANY_METADATA,
-            )
+            opener = client.open_for_ffmpeg
+            container = open_container(file, kind, timeout_s, opener, **_QUICK_START, **options)
         finally:
             if client.failure:
                 raise client.failure

@@ -18,6 +18,7 @@ from torch import Tensor
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data, read_dataset, with_data
 from clean_anomaly.data.intervals import in_range, labelled
+from clean_anomaly.data.marks import read_marks
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.splits import (
     FEW_VIDEOS,
@@ -27,7 +28,7 @@ from clean_anomaly.data.splits import (
 )
 from clean_anomaly.data.video import Split, VideoDataset
 from clean_anomaly.errors import InputError
-from clean_anomaly.features.marks import leaked_videos, marked_stretches, read_all_marks
+from clean_anomaly.features.marks import MarkedStretch, leaked_videos, marked_stretches
 from clean_anomaly.features.repeats import copy_groups, without_training_videos
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.scenes import background_tells_labels
@@ -55,7 +56,9 @@ DATA_OPTIONS = (
     "backbone",
     "extraction",
     "validation",
+    "marks",
     "false_alarms",
+    "frame_labels",
     "fps",
     "cache_dir",
 )
@@ -74,7 +77,8 @@ class VideoDataModule(LightningDataModule):
 
     Attributes:
         videos: Those of each split that has been loaded.
-        marked: The stretches that were marked as false alarms.
+        marks: The stretches that a reviewer has marked.
+        marked: Those that are trained on as videos: the anomalies only beside anomalous videos.
         fps: The frame rate that was given, or else that of the training videos.
         notices: What a reader of the results should know about the data.
         training, seed, scale, divides: Shape the batches. A `DetectorModule` sets them.
@@ -96,6 +100,7 @@ class VideoDataModule(LightningDataModule):
         settings = Settings.of(settings, **options)
         self.settings = settings.model_copy(update={"dataset": with_data(settings.dataset, data)})
         self.videos: dict[Split, list[SegmentedVideo]] = {}
+        self.marks: list[MarkedStretch] = []
         self.marked: list[SegmentedVideo] = []
         self.is_out_of_fold, self.notices = out_of_fold, list[str]()
         self.divides = False
@@ -173,7 +178,7 @@ class VideoDataModule(LightningDataModule):
 
     @property
     def bags(self) -> list[Bag]:
-        return bags_of(self.training_videos, self.divides)
+        return bags_of(self.training_videos, self.divides, self.settings.frame_labels)
 
     def fold(self, videos: Sequence[SegmentedVideo]) -> Self:
         """Give a copy that trains on these videos alone, and validates on none."""
@@ -189,7 +194,7 @@ class VideoDataModule(LightningDataModule):
             else Resources(cache_dir, settings.extraction, [default_device()])
         )
         listed = read_dataset(settings.dataset, cache_dir, settings.fps)
-        marks = read_all_marks(settings.false_alarms)
+        marks = read_marks(settings.false_alarms, settings.marks)
         planned = with_splits(listed, 0, settings.validation)  # This refuses a second val split.
         self.dataset = dataset = with_splits(listed, 0, 0)
         check_classes(planned.videos, dataset.source, not settings.has_memory)
@@ -202,8 +207,20 @@ class VideoDataModule(LightningDataModule):
         self.pooled_rows, self.feature_layout = pooled_to(loaded), source.layout_of(loaded)
         loaded = self._split(listed, loaded)
         train, val, tested = ([v for v in loaded if v.video.split == s] for s in get_args(Split))
-        self.marked = self._prepared(marked_stretches(marks, source, train))
-        train = self._prepared(train)
+        self.marks = marked_stretches(marks, source, train, sampling_of(settings).fps)
+        # A few anomalies alone would teach the network less than its memory knows without them.
+        has_anomalies = any(item.video.anomalous for item in train)
+        marked = [own.as_video() for own in self.marks if has_anomalies or not own.is_anomalous]
+        train, self.marked = self._prepared(train), self._prepared(marked)
+        if settings.frame_labels:
+            if not any(item.video.intervals for item in train):
+                raise InputError(
+                    f"frame_labels=true needs training videos with intervals, and {dataset.source} "
+                    "has none. Add them, or leave the setting out."
+                )
+            self.notices.append(
+                "Training has used frame labels, which the paper's protocol does not."
+            )
         # Again, after any skip.
         check_classes([item.video for item in train], dataset.source, not settings.has_memory)
         self.fps = settings.fps or settings.dataset.fps or _usual_rate(train)
@@ -213,7 +230,7 @@ class VideoDataModule(LightningDataModule):
         if background_tells_labels(train):
             log.warning(_BACKGROUND_WARNING)
             self.notices.append(_BACKGROUND_WARNING)
-        self._has_split, self.leaked = listed.is_split, leaked_videos(self.marked, loaded)
+        self._has_split, self.leaked = listed.is_split, leaked_videos(self.marks, loaded)
         self.fingerprints = [item.fingerprint() for item in train]
         val = without_training_videos(val, self.fingerprints + self.leaked, "validation")
         if (val or settings.validation) and len({item.video.anomalous for item in val}) < 2:

@@ -32,7 +32,7 @@ def deal_folds(
     serves the threshold, but is not tested.
 
     Args:
-        marked: False alarms. They are trained on but not scored, since their scores chose them.
+        marked: Marked stretches. They are trained on but not scored, since their scores chose them.
         fewest: A fold is left out if it would leave fewer videos of a class than this.
         test: Whether to deal the anomalous videos too, and test all.
     """

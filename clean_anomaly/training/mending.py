@@ -23,7 +23,8 @@ MARGIN = 1.0
 """The logits by which a mark should clear the threshold. Half of it is enough."""
 
 _STEPS, _LEARNING_RATE, _AT_ONCE = 300, 1e-3, 16
-_HOLD = 10.0  # The weight of the training videos' logits staying as they were.
+# The weight of the training videos' logits staying as they were, and its share at the last step.
+_HOLD, _EASING = 10.0, 0.01
 _PIECE_ROWS, _MOST_PIECES = 32, 256
 _WHOLE_CONTEXT = 256  # The segments on each side, for a network that looks at a whole video.
 
@@ -48,7 +49,7 @@ def mend(
     threshold, rng = scale.logit_of(rule.threshold), np.random.default_rng(0)
     with torch.no_grad():
         targets = [target for mark in marks for target in _targets(backend, mark, rule)]
-        pieces = _pieces(network, bags)
+        pieces, labels = zip(*_pieces(network, bags), strict=True)
         before = [_logits(network, [piece]) for piece in pieces]
 
     def shortfall(target: _Target) -> Tensor:
@@ -69,8 +70,12 @@ def mend(
         if not wrong:
             break
         taken = rng.permutation(len(pieces))[:_AT_ONCE].tolist()
-        now = _logits(network, [pieces[n] for n in taken])
-        loss = _HOLD * (now - torch.cat([before[n] for n in taken])).square().mean()
+        changes = [_logits(network, [pieces[n]]) - before[n] for n in taken]
+        # What is already an alarm in an anomalous video may rise.
+        free = torch.cat([(before[n] > threshold - MARGIN) & labels[n] for n in taken])
+        change = torch.cat(changes)
+        hold = _HOLD * _EASING ** (step / _STEPS)
+        loss = hold * torch.where(free & (change > 0), 0, change).square().mean()
         for number in rng.permutation(len(wrong))[:_AT_ONCE].tolist():
             loss = loss + shortfall(wrong[number]).mean()
         optimizer.zero_grad()
@@ -104,13 +109,13 @@ def _targets(backend: AnomalyBackend, mark: MarkedStretch, rule: EventRule) -> l
     return targets
 
 
-def _pieces(network: Scorer, bags: Sequence[Bag]) -> list[Tensor]:
-    """Give evenly spaced stretches of the training videos, scaled as in training."""
-    runs = enumerate(run for bag in bags for run in bag.runs)
-    starts = [(n, run, first) for n, run in runs for first in range(0, run.rows, _PIECE_ROWS)]
+def _pieces(network: Scorer, bags: Sequence[Bag]) -> list[tuple[Tensor, bool]]:
+    """Give evenly spaced stretches of the training videos, scaled as in training, and labels."""
+    runs = enumerate((run, bag.anomalous) for bag in bags for run in bag.runs)
+    starts = [(n, *own, first) for n, own in runs for first in range(0, own[0].rows, _PIECE_ROWS)]
     return [
-        _scaled(network, run.cut(first, min(first + _PIECE_ROWS, run.rows)).read(0), number)
-        for number, run, first in starts[:: 1 + len(starts) // _MOST_PIECES]
+        (_scaled(network, run.cut(first, min(first + _PIECE_ROWS, run.rows)).read(0), n), label)
+        for n, run, label, first in starts[:: 1 + len(starts) // _MOST_PIECES]
     ]
 
 

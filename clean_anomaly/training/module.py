@@ -124,7 +124,7 @@ class DetectorModule(LightningModule):
             fps=data.fps,
             pooled_rows=data.pooled_rows,
             alarms=Alarms().changed(**settings.alarms.changes()),
-            published_lists=not data.dataset.changed_lists,
+            published_lists=not (data.dataset.changed_lists or data.settings.frame_labels),
             validation_videos=[item.fingerprint() for item in data.videos["val"]],
             sample_fps=data.source.sample_fps,
             compress=bool(data.source.sample_fps) if compress is None else compress,

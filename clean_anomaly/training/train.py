@@ -17,6 +17,7 @@ from clean_anomaly.evaluation.metrics import measure_validation
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.inference.anomaly_backend import AnomalyBackend, not_numbers
+from clean_anomaly.inference.comparison import marks_right
 from clean_anomaly.inference.detector import Detector
 from clean_anomaly.inference.held_out import HeldOutRun, calibrated, held_out_runs
 from clean_anomaly.system.hardware import limit_kernel_caches
@@ -24,7 +25,8 @@ from clean_anomaly.system.hashing import digest
 from clean_anomaly.system.quiet import quiet_lightning
 from clean_anomaly.training.checkpoints import Checkpoints
 from clean_anomaly.training.datamodule import DATA_OPTIONS, VideoDataModule, refuse_options
-from clean_anomaly.training.folds import deal_folds
+from clean_anomaly.training.folds import Fold, deal_folds
+from clean_anomaly.training.mending import mend
 from clean_anomaly.training.module import DetectorModule
 from clean_anomaly.training.ranks import on_ranks
 from clean_anomaly.training.trainer import build_trainer, trainer_like
@@ -44,7 +46,7 @@ def train(
 ) -> Detector:
     """Extract the features that the cache lacks, train, and set the threshold.
 
-    No test video plays a part. The model is that of the last step.
+    No test video plays a part. The model is that of the last step, mended to meet any marks.
 
     Args:
         data: A dataset's folder, a manifest, a `VideoDataset` or a `VideoDataModule`.
@@ -76,17 +78,24 @@ def train(
                 "This Trainer has trained before, and would not start anew. Build another."
             )
         backend = _fit(trainer, data.load(trainer, test=False), settings, checkpoints, "last.ckpt")
+    with quiet_lightning():
+        models = _fit_folds(trainer, data, settings, checkpoints)
+        held_out = _held_out(trainer, data, backend, models)
+        alarms = calibrated(backend.alarms, held_out, backend.info.scale)
+        backend.info = replace(backend.info, alarms=alarms)
+        if not all(marks_right(backend, data.marks, True)):
+            # The folds' models are mended alike, so that the threshold allows for what that does.
+            for fold, model in models:
+                held = {item.fingerprint() for item in fold.held}
+                marks = [mark for mark in data.marks if mark.whole.fingerprint() not in held]
+                mend(model, marks, data.fold(fold.train).bags, alarms.rule)
+            held_out = _held_out(trainer, data, backend, models)
+            alarms = calibrated(alarms, held_out, backend.info.scale)
+            mend(backend, data.marks, data.bags, alarms.rule)
     if validation := measure_validation(_score(backend, data.videos["val"], trainer)):
         for logger in trainer.loggers:
             logger.log_metrics(validation, trainer.global_step)
             logger.save()
-    with quiet_lightning():
-        held_out = _score_out_of_fold(trainer, data, settings, checkpoints)
-    if held_out and not any(run.anomalous for run in held_out):
-        anomalous = [item for item in data.videos["train"] if item.video.anomalous]
-        for item in anomalous[:: 1 + len(anomalous) // _MOST_PEAKS]:
-            held_out += held_out_runs(item, backend.output(item).logits, 0, is_tested=False)
-    alarms = calibrated(backend.alarms, held_out, backend.info.scale)
     backend.info = replace(backend.info, alarms=alarms, validation=validation, held_out=held_out)
     if settings.alarms.folds and not alarms.is_calibrated and alarms.threshold is None:
         log.warning(alarms)
@@ -135,22 +144,37 @@ def _score(
     return scored
 
 
-def _score_out_of_fold(
+def _fit_folds(
     trainer: Trainer, data: VideoDataModule, settings: Settings, checkpoints: Checkpoints | None
-) -> list[HeldOutRun]:
-    """Score the normal training videos, and all if they are also the test, with a model a fold."""
-    count, runs = settings.alarms.folds, list[HeldOutRun]()
-    if not count:
-        return runs
+) -> list[tuple[Fold, AnomalyBackend]]:
+    if not (count := settings.alarms.folds):
+        return []
     folds = deal_folds(
         data.videos["train"], data.marked, count, trainer.world_size, data.is_out_of_fold
     )
+    models = []
     for number, fold in enumerate(folds, start=1):
         log.info(f"Setting the threshold: fold {number} of {len(folds)}.")
         own, name = trainer_like(trainer, settings.trainer), f"last-fold{number}.ckpt"
-        backend = _fit(own, data.fold(fold.train), settings, checkpoints, name)
-        found = on_ranks(own, backend.output, fold.held, "Scoring")
+        models.append((fold, _fit(own, data.fold(fold.train), settings, checkpoints, name)))
+    return models
+
+
+def _held_out(
+    trainer: Trainer,
+    data: VideoDataModule,
+    final: AnomalyBackend,
+    models: Sequence[tuple[Fold, AnomalyBackend]],
+) -> list[HeldOutRun]:
+    """Score the normal training videos, and all if they are also the test, with a model a fold."""
+    runs: list[HeldOutRun] = []
+    for number, (fold, model) in enumerate(models, start=1):
+        found = on_ranks(trainer, model.output, fold.held, "Scoring")
         for item, (raw, _) in zip(fold.held, found, strict=True):
             refuse([not_numbers(item)] * (not np.isfinite(raw).all()), "Nothing was measured.")
             runs += held_out_runs(item, raw, number, item in fold.tested)
+    if runs and not any(run.anomalous for run in runs):
+        anomalous = [item for item in data.videos["train"] if item.video.anomalous]
+        for item in anomalous[:: 1 + len(anomalous) // _MOST_PEAKS]:
+            runs += held_out_runs(item, final.output(item).logits, 0, is_tested=False)
     return runs

@@ -6,6 +6,8 @@ from clean_anomaly.cli.job import Job
 from clean_anomaly.cli.model import load_detector
 from clean_anomaly.data.feature_folder import as_paths
 from clean_anomaly.errors import InputError, refuse
+from clean_anomaly.reporting.clip_store import ClipStore
+from clean_anomaly.reporting.clips import save_clips
 from clean_anomaly.reporting.files import write_scored
 from clean_anomaly.reporting.page.report import ReportContent, write_report
 from clean_anomaly.reporting.scenes import list_events, write_etfs
@@ -22,11 +24,18 @@ def run(job: Job) -> None:
         raise InputError(f"{settings.input} is not a file. Download it, or use task=watch.")
     places, detector = as_paths(settings.input), load_detector(job)
     (scored, problems), backend = detector.score_all(*places), detector.backend
-    write_scored(folder, scored)
+    clips = save_clips(ClipStore(folder, settings.clips), scored, backend.resources.decoders)
+    write_scored(folder, scored, clips)
     write_etfs(folder, scored, backend.runs)
     title = ", ".join(place.absolute().name for place in places)
     content = ReportContent(
-        title, backend.note, scored, problems=problems, takes_marks=not backend.runs
+        title,
+        backend.note,
+        scored,
+        problems=problems,
+        takes_marks=not backend.runs,
+        model=settings.checkpoint,
+        clips=clips,
     )
     write_report(folder, content, backend.resources.decoders)
     log.info(f"\n{backend.note}\n\n{list_events(scored, backend.event_name)}\n\nFiles: {folder}")

@@ -14,7 +14,9 @@ from clean_anomaly.cli.logger import logging_to
 from clean_anomaly.cli.results import Results, report
 from clean_anomaly.evaluation.metrics import Metrics
 from clean_anomaly.features.repeats import find_repeats, repeat_notice
+from clean_anomaly.inference.comparison import compare, load_old_models
 from clean_anomaly.inference.testing import score_test
+from clean_anomaly.reporting.marks import marks_summary
 from clean_anomaly.reporting.pseudo_labels import write_pseudo_labels
 from clean_anomaly.training.checkpoints import Checkpoints
 from clean_anomaly.training.datamodule import VideoDataModule
@@ -36,7 +38,8 @@ def run(job: Job) -> Metrics | None:
     with logging_to(job, trainer) as tracked:
         detector = train(data, trainer=trainer, settings=settings, checkpoints=checkpoints)
         if trainer.is_global_zero:
-            detector.save(job.run_dir / "model.ckpt")
+            olds = load_old_models(_reviewed(job, data), detector.backend.resources)
+            detector.save(job.run_dir / "model.ckpt")  # An old one may have been there.
         backend, spread = detector.anomaly_backend("Training"), partial(on_ranks, trainer)
         label = partial(label_video, detector.network, built(settings.clusterer), settings.seed)
         labels = spread(label, data.videos["train"], "Labelling")
@@ -56,14 +59,24 @@ def run(job: Job) -> Metrics | None:
                 f"Videos that training cannot do without are not tested ({untested:,} here). Add "
                 "other recordings of their class."
             )
-        validation = detector.info.validation
+        validation, tables = detector.info.validation, [quality]
+        if marks := data.marks:
+            outcomes = compare(backend, scored, olds, marks, data.dataset, settings.dataset)
+            tables.append(marks_summary(marks, *outcomes))
         results = replace(
-            results, validation=validation, cleaned=cleaned, notices=notices, tables=[quality]
+            results, validation=validation, cleaned=cleaned, notices=notices, tables=tables
         )
         metrics = report(job, results, backend.resources.decoders, tracked)
     checkpoints.remove()
     # The time goes to job.json and a sweep's table. metrics.json has only what a seed repeats.
     return metrics | {"training_s": None if resumed else stopwatch.seconds}
+
+
+def _reviewed(job: Job, data: VideoDataModule) -> list[Path]:
+    """Give the models that the marks are about: `checkpoint`, or else those that they name."""
+    if data.marks and job.settings.checkpoint:
+        return [Path(job.settings.checkpoint).expanduser()]
+    return [*dict.fromkeys(own.mark.model for own in data.marks if own.mark.model)]
 
 
 class _Stopwatch(Callback):
