@@ -88,7 +88,8 @@ def main() -> None:
     print(f"False alarms gone: {sum(gone)} of {len(gone)}")
     for name, (old, new) in zip(("Frame AUC", "Missed", "False"), np.array(changes).T, strict=True):
         print(
-            f"{name} in other videos: {old.mean():.1f} ± {old.std():.1f} before, {new.mean():.1f} ± {new.std():.1f} after"
+            f"{name} in other videos: {old.mean():.1f} ± {old.std():.1f} before,",
+            f"{new.mean():.1f} ± {new.std():.1f} after",
         )
 
 

@@ -80,6 +80,7 @@ class Broker:
         self.messages: list[bytes | bytearray] = []
         listener = Client(CallbackAPIVersion.VERSION2, "listener", clean_session=False)
         listener.on_message = lambda _, __, message: self.messages.append(message.payload)
+        listener.reconnect_delay_set(1, 1)
         listener.connect("127.0.0.1", self.port)
         listener.subscribe(topic, qos=1)
         listener.loop_start()

@@ -121,10 +121,8 @@ class Connection:
                 yield None
                 continue
             passed_s = arrival - arrival_before if is_live else math.inf
-            if is_live and placed is not None and _stands_still(stamp, self.last_stamp):
-                placed += passed_s
-            else:
-                placed = (stamp or 0) if is_live else stamp
+            by_arrival = is_live and arrival_before and _stands_still(stamp, self.last_stamp)
+            placed = (placed or 0) + passed_s if by_arrival else stamp
             self.last_stamp, seen = stamp, None
             gap, start_s = self._clock.place(placed, passed_s)
             arrival_before, received = arrival, time.time() - time.monotonic() + arrival
@@ -215,4 +213,6 @@ class Connection:
 
 
 def _stands_still(stamp: float | None, before: float | None) -> bool:
-    return stamp is None or (before is not None and abs(stamp - before) < _LEAST_STEP_S)
+    if stamp is None or before is None:
+        return stamp is before
+    return abs(stamp - before) < _LEAST_STEP_S

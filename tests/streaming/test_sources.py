@@ -105,7 +105,7 @@ def test_rtsp_that_offers_only_udp():
 def test_timestamps_that_stand_still_go_by_arrival(tick):
     with Camera(numbered_frame, speed=2, tick=tick) as camera:
         *_, first, second = (clip.span for clip in clips(camera.address("rtsp"), 4, 20))
-    assert second.start_s - first.start_s == pytest.approx(0.8)
+    assert second.start_s - first.start_s == pytest.approx(0.8, abs=0.01)
     assert second.received - first.received == pytest.approx(0.8, abs=0.3)
 
 

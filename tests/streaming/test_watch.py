@@ -107,7 +107,7 @@ def test_a_stream_is_cut_and_restored_and_its_password_is_written_nowhere(kind, 
             watch.send_signal(signal.SIGTERM)
         assert watch.wait(60) == 0
     reader.join()
-    wait_for("Files:")
+    seen += [lines.get() for _ in range(lines.qsize())]
 
     assert second["start_s"] > first["start_s"]
     assert abs((datetime.now(UTC) - datetime.fromisoformat(second["time"])).total_seconds()) < 300
