@@ -134,7 +134,7 @@ def measure(folder: Path, count: int, minutes: float, stack: ExitStack) -> None:
         f"Skips: {log.count('behind')}. Gaps: {log.count('Gap')}. Frames scored: {frames}",
         f"Memory in each fifth: {', '.join(fifths)} MB, and at most {max(memory):.0f}",
         f"Planted events: {len(delays)}, told: {len(found)}, within 5 s: {sum(found <= 5)}",
-        f"Delay: median {np.median(found):.2f} s, longest {found.max():.2f} s",
+        f"Delay: median {np.median(found):.2f} s, the longest {np.sort(found)[-3:].round(2)} s",
         f"All anomalies: {len(starts)}. Clips: {len([*run.glob('clips/*')])}",
         f"Lost cameras: {[(a['camera'], a['event']) for _, a in told if a['cause'] == 'lost']}",
         f"Alerts: {len(told)}, on MQTT: {sum(json.dumps(a) in published for _, a in told)}",

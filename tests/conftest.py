@@ -30,7 +30,8 @@ def pytest_collection_modifyitems(items):
     """The quick tier leaves out the tests that run whole commands, or need a browser or a hub."""
     for item in items:
         runs_commands = {"cli", "footage", "trained", "watch"} & set(item.fixturenames)
-        if runs_commands or item.path.parent.name in ("cli", "end_to_end", "reporting"):
+        waits = item.path.name in ("test_sources.py", "test_alerts.py")  # For real seconds.
+        if runs_commands or waits or item.path.parent.name in ("cli", "end_to_end", "reporting"):
             item.add_marker(pytest.mark.slow)
 
 

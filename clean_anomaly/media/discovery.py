@@ -42,7 +42,8 @@ def find_videos(root: Path) -> Found:
     """Find the video files and the videos that are stored as frames."""
     found = Found()
     for folder, names in walk(root):
-        if folder != root and folder.name == "clips" and (folder.parent / "job.json").exists():
+        is_footage = folder != root and folder.name in ("clips", "snapshots")
+        if is_footage and (folder.parent / "job.json").exists():
             found.pass_over(folder, names, "as the clips of an earlier run")
             continue
         kinds = {name: extension(name) for name in names}

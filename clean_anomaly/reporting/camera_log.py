@@ -166,7 +166,7 @@ class CameraLog:
         picture = as_jpeg(frame.rgb(), LONGEST_SIDE)
         if self._store.is_open:
             with self._store.writing(file):
-                with atomic_write(file) as partial:
+                with atomic_write(file, sync=False) as partial:  # The alert waits for this.
                     partial.write_bytes(picture)
                 alert = replace(alert, snapshot=file if self._store.keep(file) else None)
         record.alert = replace(alert, picture=picture)

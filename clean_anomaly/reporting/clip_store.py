@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import av
+
 from clean_anomaly.config.command import ClipSettings
 from clean_anomaly.errors import InputError
 
@@ -77,7 +79,7 @@ class ClipStore:
         """Let no failure to write footage end the detection."""
         try:
             yield
-        except (OSError, ValueError, InputError) as error:
+        except (av.FFmpegError, OSError, InputError) as error:
             self.failed(file, str(getattr(error, "strerror", None) or error))
 
     def failed(self, what: Path, cause: str) -> None:

@@ -12,14 +12,19 @@ DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a temporary path with the same extension, and rename it to `path` on success."""
+def atomic_write(path: Path, sync: bool = True) -> Iterator[Path]:
+    """Yield a temporary path with the same extension, and rename it to `path` on success.
+
+    Args:
+        sync: Whether to wait for the disk. Without that, a power cut could leave an empty file.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{_prefix(path)}{uuid4().hex}{path.suffix}")
     try:
         yield partial
-        with partial.open("r+b") as file:  # Sync, or a power cut could leave an empty file.
-            os.fsync(file.fileno())
+        if sync:
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
     except Exception as error:
         # Add the path: a failed write does not name it, and torch wraps the error in its own.

@@ -1,8 +1,9 @@
 """Groups from folders and from a manifest."""
 
 import pytest
-from samples import write
+from samples import noise, save, write
 
+from clean_anomaly import VideoDataModule
 from clean_anomaly.data.datasets.folder import read_folder
 from clean_anomaly.data.datasets.manifest import read_manifest
 from clean_anomaly.data.splits import with_splits
@@ -48,3 +49,15 @@ def test_a_manifest_s_groups_ignore_letter_case(tmp_path):
     assert first.group == second.group != third.group
     with pytest.raises(InputError, match="line 3: the group 'gate' is in two splits"):
         read_manifest(write(tmp_path / "m.csv", text.replace("gate,train", "gate,test")))
+
+
+@pytest.mark.parametrize("endings", [("1", "2", "3"), ("slow", "fast")])
+def test_pooled_files_that_may_be_one_video_stay_on_one_side(tmp_path, endings):
+    names = [
+        f"{['normal', 'anomalous'][n % 2]}/v{n}_{end}.npy" for n in range(12) for end in endings
+    ]
+    for seed, name in enumerate(names):
+        save(tmp_path / name, noise(8, 6, seed=seed))
+    data = VideoDataModule(tmp_path, dataset={"holdout": 0.4}).load()
+    train, test = ({v.video.name.split("_")[0] for v in data.videos[s]} for s in ("train", "test"))
+    assert (train & test, len(train | test), bool(test)) == (set(), 12, True)

@@ -69,13 +69,14 @@ def test_a_command_runs(command, cli, request, monkeypatch):
         shutil.copytree(footage.model.parent, "RUN")
         shutil.copytree(footage.root / "test", "DIR")
         shutil.copy(footage.video, "VIDEO")
+        write(Path("cameras.yaml"), "gate: VIDEO")
         small = [] if "resume" in command else small
     else:
         for number in range(4):
             write_movie(
                 Path(f"DIR/{['normal', 'anomalous'][number % 2]}/{number}.mp4"), [0], number
             )
-        write(Path("false_alarms.csv"), "path,start_frame,end_frame\nDIR/anomalous/1.mp4,0,16")
+        write(Path("marks.csv"), "path,start_frame,end_frame\nDIR/anomalous/1.mp4,0,16")
         if "xclip" in command:
             small.append(f"backbone.xclip.weights={request.getfixturevalue('xclip_folder')}")
 

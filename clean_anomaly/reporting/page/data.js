@@ -79,7 +79,8 @@ function watched(event, parts) {
   // The time of day is the site's, wherever the page is read.
   const midnight = Date.parse(`${event.time.slice(0, 23)}Z`) - 1000 * start;
   const label = (time) => new Date(midnight + 1000 * time).toISOString().slice(11, 19);
-  const none = { sources: [], truth: [], gaps: [], remarks: [], origin: 0 };
+  const unscored = rows.length && clipEnd > rows.at(-1)[1] ? [[rows.at(-1)[1], clipEnd]] : [];
+  const none = { sources: [], truth: [], gaps: unscored, remarks: [], origin: 0 };
   return { ...none, key: path ?? event.id, name, path, model, threshold, grid, events: [event], unpack, label };
 }
 
