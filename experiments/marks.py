@@ -32,7 +32,8 @@ def scores(detector: Detector, videos: Sequence[Video]) -> list[ScoredVideo]:
 
 
 def events(scored: Sequence[ScoredVideo]) -> list[Stretch]:
-    return [(v.video, *v.edges[[*n.span]].tolist()) for v in scored for n in v.anomalies]
+    spans = ((item, *notice.span) for item in scored for notice in item.anomalies)
+    return [(v.video, int(v.edges[first]), int(v.edges[last])) for v, first, last in spans]
 
 
 def apart(stretches: Sequence[Stretch], others: Sequence[Stretch]) -> list[Stretch]:

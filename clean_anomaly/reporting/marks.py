@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clean_anomaly.features.marks import MarkedStretch
 from clean_anomaly.inference.comparison import Outcome
-from clean_anomaly.reporting.summary import METRIC_NAMES, aligned, format_metric
+from clean_anomaly.reporting.summary import METRIC_NAMES, aligned, counted, format_metric
 
 _VERDICTS = {
     "false_alarm": "False alarms without an event",
@@ -26,8 +26,10 @@ def marks_summary(
             rows.append([f"  {name}", *(f"{count:,} of {len(own):,}" for count in counts)])
     metrics = [outcome.metrics for outcome in outcomes if outcome.metrics]
     if metrics and olds:
-        videos = metrics[0]["test_videos"]
-        rows.append([f"On {videos:,} videos that neither has trained on", *[""] * len(outcomes)])
+        videos = int(metrics[0]["test_videos"] or 0)
+        rows.append(
+            [f"On {counted(videos, 'video')} that neither has trained on", *[""] * len(outcomes)]
+        )
         rows += [
             [f"  {name}", *(format_metric(key, own[key]) for own in metrics)]
             for key, name in METRIC_NAMES.items()

@@ -48,12 +48,12 @@ def summary(
 def tested_videos(metrics: Mapping[str, Any], listed_videos: int, out_of_fold: bool) -> str:
     if not metrics["test_videos"]:
         return "there are no test videos, so nothing was measured."
-    videos, frames = metrics["test_videos"], _counted(metrics["test_frames"], "frame")
+    videos, frames = metrics["test_videos"], counted(metrics["test_frames"], "frame")
     if out_of_fold:
-        return f"{_counted(videos, 'video')}, each tested out of fold, {frames}"
+        return f"{counted(videos, 'video')}, each tested out of fold, {frames}"
     if videos < listed_videos:
         return f"{videos:,} of {listed_videos:,} test videos, {frames}"
-    return f"{_counted(videos, 'test video')}, {frames}"
+    return f"{counted(videos, 'test video')}, {frames}"
 
 
 def metric_rows(metrics: Mapping[str, Any]) -> list[list[str]]:
@@ -116,9 +116,9 @@ def _basis(key: str, metrics: Mapping[str, Any]) -> str:
         case "frame_ap":
             return f"{metrics['anomalous_frames']:,} of {metrics['test_frames']:,} frames anomalous"
         case "anomalous_auc":
-            return _counted(anomalous, "anomalous video")
+            return counted(anomalous, "anomalous video")
         case "false_alarm_rate":
-            return _counted(normal, "normal video")
+            return counted(normal, "normal video")
         case "events_found":
             return f"{metrics['true_events_found']:,} of {metrics['true_events']:,}"
         case "false_alarm_time":
@@ -129,10 +129,10 @@ def _basis(key: str, metrics: Mapping[str, Any]) -> str:
 
 
 def _both_classes(anomalous: int, normal: int) -> str:
-    return f"{anomalous:,} anomalous and {_counted(normal, 'normal video')}"
+    return f"{anomalous:,} anomalous and {counted(normal, 'normal video')}"
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 

@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 10
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 2
+_REFUSED_WAIT_S = 10  # Cameras lock an account after many wrong logins.
 _DURATION_SLACK_S = 2
 
 
@@ -201,14 +202,13 @@ class ClipStream:
     def _reconnect(self, said: str | None) -> Generator[None, None, Connection]:
         wait = _FIRST_WAIT_S
         while True:
-            yield from pause(wait)
+            yield from pause(_REFUSED_WAIT_S if "401" in (said or "") else wait)
             wait = min(2 * wait, _LONGEST_WAIT_S)
             try:
                 return (yield from self._connect())
             except (SourceError, InputError) as error:
                 if said != (said := str(error)):
-                    again = f"Trying again, at least every {_LONGEST_WAIT_S} s."
-                    log.warning(f"Not yet back: {self.name}{self._explained(error)} {again}")
+                    log.warning(f"Not yet back: {self.name}{self._explained(error)} Trying again.")
 
     def _explained(self, error: Exception) -> str:
         """Give the cause, and a hint if one fits this address."""

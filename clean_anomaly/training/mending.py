@@ -79,7 +79,7 @@ def mend(
         for number in rng.permutation(len(wrong))[:_AT_ONCE].tolist():
             loss = loss + shortfall(wrong[number]).mean()
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimizer.step()
     optimizer.zero_grad()
 

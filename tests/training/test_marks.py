@@ -34,14 +34,14 @@ def walkers(seed, odd=None):
 
 @pytest.fixture(scope="module")
 def square(tmp_path_factory):
-    """A model of normal video that takes the racer for an event, and not the drifter."""
+    """A model of normal video that takes the drifter for an event, and not the racer."""
     folder = tmp_path_factory.mktemp("square")
-    for seed in range(4):
-        write_film(folder / f"data/normal/{seed}.mp4", walkers(seed))
-    for seed, odd in enumerate(["races", "drifts"], start=5):
+    for seed, split in enumerate(["train"] * 4 + ["test"]):
+        write_film(folder / f"data/{split}/normal/{seed}.mp4", walkers(seed))
+    for seed, odd in enumerate(["drifts", "races"], start=5):
         write_film(folder / f"{odd}.mp4", walkers(seed, odd))
     detector = train(folder / "data", cache_dir=folder / "cache")
-    peaks = [detector.score(folder / f"{odd}.mp4").scores.max() for odd in ("races", "drifts")]
+    peaks = [detector.score(folder / f"{odd}.mp4").scores.max() for odd in ("drifts", "races")]
     assert peaks[0] > peaks[1]
     detector.save(folder / "old.ckpt")
     Detector.load(folder / "old.ckpt", threshold=np.mean(peaks)).save(folder / "old.ckpt")
@@ -55,19 +55,19 @@ def own_method(square):
 def test_a_missed_event_and_a_false_alarm_are_both_mended_and_the_run_says_so(cli, square):
     rows = [
         f"{square}/{row},{square}/old.ckpt"
-        for row in ("races.mp4,60,140,False alarm", "drifts.mp4,60,130,missed")
+        for row in ("drifts.mp4,60,140,False alarm", "races.mp4,60,130,missed")
     ]
     write(Path("marks.csv"), "\n".join([HEADER.strip() + ",model", *rows]))
     run = cli(*own_method(square), "marks=marks.csv", "hydra.run.dir=new", bare=True)
     new = Detector.load("new/model.ckpt", cache_dir=square / "cache")
-    assert new.score(square / "races.mp4").events == []
-    (event,) = new.score(square / "drifts.mp4").events
+    assert new.score(square / "drifts.mp4").events == []
+    (event,) = new.score(square / "races.mp4").events
     assert 1.5 < event.start_s < event.end_s < 6.5
     assert not any(item.events for item in new.score_all(square / "data")[0])
     for name in ("False alarms without an event", "Missed events found"):
         assert re.search(rf"{name} +0 of 1 +1 of 1", run.output)
     assert re.search(
-        r"4 videos that neither has trained on\n +Normal time inside events +0.0+ +0.0+", run.output
+        r"1 video that neither has trained on\n +Normal time inside events +0.0+ +0.0+", run.output
     )
 
 
@@ -78,7 +78,7 @@ def test_a_false_alarm_is_learnt_from_the_clip_of_a_watch_that_has_moved(cli, sq
             _thread.interrupt_main(signal.SIGTERM)
         return images[number] if number < 200 else images[0]
 
-    images = walkers(5, "races")
+    images = walkers(5, "drifts")
     with Camera(picture, speed=4) as camera:
         given = [f"checkpoint={square}/old.ckpt", f"input={camera.address('http')}"]
         watched = cli("task=watch", *given, "hydra.run.dir=out", bare=True)
@@ -90,7 +90,7 @@ def test_a_false_alarm_is_learnt_from_the_clip_of_a_watch_that_has_moved(cli, sq
         *own_method(square), given[0], "marks=moved/marks.csv", "hydra.run.dir=new", bare=True
     )
     assert re.search("False alarms without an event +0 of 1 +1 of 1", run.output)
-    assert Detector.load("new/model.ckpt").score(square / "races.mp4").events == []
+    assert Detector.load("new/model.ckpt").score(square / "drifts.mp4").events == []
 
 
 @pytest.mark.parametrize("method", ["best", "paper", "sultani", "rtfm"])

@@ -45,8 +45,8 @@ function resultsView({ tested, metric_columns, metrics, missing, curves, columns
     metrics.length > 0 && table(metrics, metric_columns),
     missing && el("p", {}, missing),
     el("p", {}, note),
-    ...(warnings.length ? said : []),
     ...texts.map((text) => el("pre", {}, text)),
+    ...(warnings.length ? said : []),
     el("div", { className: "panels" }, ...curves.map(curve)),
     ...(classes.length ? byClass : []),
   );
