@@ -138,7 +138,7 @@ class Settings(Group):
         None, "The marks that a report has saved, or a list of such files, to learn from."
     )
     false_alarms: Location | list[Location] | None = setting(
-        None, "More such files. Without a column mark, each row is a false alarm."
+        None, "The same, but a row without a mark is a false alarm."
     )
     frame_labels: bool = setting(
         False, "true trains on the intervals of training videos too, and not on their labels alone."

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast, get_args
@@ -14,6 +15,7 @@ from clean_anomaly.data.video import Video
 from clean_anomaly.errors import InputError
 
 Verdict = Literal["false_alarm", "missed", "right"]
+_Files = str | Sequence[str] | None
 _COLUMNS = ("start_frame", "end_frame", "start_s", "end_s", "frames", "mark", "model")
 
 
@@ -35,18 +37,19 @@ class Mark:
     model: Path | None
 
 
-def read_marks(*settings: str | Sequence[str] | None) -> list[Mark]:
-    """Read the files that the settings name. Of marks on one stretch, the last counts."""
-    marks = [mark for given in settings for file in as_paths(given) for mark in _read(file)]
-    return [*{(m.video.path, m.start, m.end, m.unit): m for m in marks}.values()]
+def read_marks(marks: _Files, false_alarms: _Files = None) -> list[Mark]:
+    """Read the files that the two settings name. Of marks on one stretch, the last counts."""
+    found = [mark for file in as_paths(false_alarms) for mark in _read(file, "false_alarm")]
+    found += [mark for file in as_paths(marks) for mark in _read(file, "")]
+    return [*{(m.video.path, m.start, m.end, m.unit): m for m in found}.values()]
 
 
-def _read(file: Path) -> list[Mark]:
+def _read(file: Path, default: str) -> list[Mark]:
     if not file.is_file():
         raise InputError(f"{file} is not a file. Give the marks that a report has saved.")
-    rows = read_table(file, ["path"], _COLUMNS)
-    has_verdicts = any(row["mark"] for _, row in rows)
-    return [_mark(line, row, row["mark"] if has_verdicts else "false_alarm") for line, row in rows]
+    required = ["path"] if default else ["path", "mark"]
+    rows = read_table(file, required, [name for name in _COLUMNS if name not in required])
+    return [_mark(line, row, row["mark"] or default) for line, row in rows]
 
 
 def _mark(line: Line, row: dict[str, str], word: str) -> Mark:
@@ -54,7 +57,7 @@ def _mark(line: Line, row: dict[str, str], word: str) -> Mark:
         raise line.error(f"the mark {word!r} is not one of {', '.join(get_args(Verdict))}.")
     by_frame = bool(row["start_frame"] or row["end_frame"])
     start, end = (
-        line.integer(row[f"{side}_frame"]) if by_frame else _seconds(row[f"{side}_s"])
+        line.integer(row[f"{side}_frame"]) if by_frame else _seconds(line, row[f"{side}_s"])
         for side in ("start", "end")
     )
     if not (row["path"] and 0 <= start < end):
@@ -79,5 +82,7 @@ def _mark(line: Line, row: dict[str, str], word: str) -> Mark:
     )
 
 
-def _seconds(text: str) -> float:
-    return float(text.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", text) else math.nan
+def _seconds(line: Line, text: str) -> float:
+    with suppress(ValueError):
+        return float(text.replace(",", ".") or math.nan)
+    raise line.error(f"{text!r} is not a number of seconds. Write it as 12.5.")

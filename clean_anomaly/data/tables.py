@@ -57,6 +57,7 @@ def read_words(file: Path) -> list[tuple[Line, list[str]]]:
     rows = []
     for number, text in enumerate(_read_text(file).split("\n"), start=1):
         comma = "" if re.search(r"[;\t]|\d +-?\d", text) else ","
+        text = text if comma else re.sub(r"(?<=\d),(?!\d)", " ", text)  # It groups nothing.
         spaces = "\xa0\u202f" + " " * (text.count(";") > 1)
         if not re.search(r"[ ;\t,]", text.strip()):
             text = " ".join(text.split())

@@ -194,7 +194,7 @@ class VideoDataModule(LightningDataModule):
             else Resources(cache_dir, settings.extraction, [default_device()])
         )
         listed = read_dataset(settings.dataset, cache_dir, settings.fps)
-        marks = read_marks(settings.false_alarms, settings.marks)
+        marks = read_marks(settings.marks, settings.false_alarms)
         planned = with_splits(listed, 0, settings.validation)  # This refuses a second val split.
         self.dataset = dataset = with_splits(listed, 0, 0)
         check_classes(planned.videos, dataset.source, not settings.has_memory)

@@ -89,7 +89,7 @@ def test_test_videos_and_their_labels_leave_the_model_as_it_is(trained, again, t
 def test_a_second_run_decodes_nothing_and_logs_to_wandb(cli, trained, again, monkeypatch):
     monkeypatch.setattr("clean_anomaly.reporting.pictures.MAX_THUMBNAILS", 0)
     monkeypatch.setattr("clean_anomaly.media.worker._start", None)
-    run = cli(*again, "logger=wandb")
+    run = cli(*again, "logger=wandb", "clips.save=false")
     assert run.text("scores.csv") == (trained / "scores.csv").read_text()
     logged = read_run(run.folder).logged
     assert logged["test/run4_ap"] == 1

@@ -15,6 +15,7 @@ from clean_anomaly.data.datasets.shanghaitech import read_shanghaitech
 from clean_anomaly.data.datasets.ucf_crime import read_ucf_crime
 from clean_anomaly.data.datasets.xd_violence import read_xd_violence
 from clean_anomaly.data.feature_folder import FeatureFolder
+from clean_anomaly.data.tables import read_words
 from clean_anomaly.data.video import Video
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.precomputed import load_alone
@@ -158,3 +159,9 @@ def test_each_frame_gets_the_row_that_was_made_from_it(frames, tail, pooled):
         assert (abs((row_of + 0.5) * frames / 32 - np.arange(frames) - 0.5) < frames / 64 + 1).all()
     else:
         assert (row_of == np.minimum(np.arange(frames) // 16, rows - 1)).all()
+
+
+def test_a_comma_that_groups_no_digits_separates(tmp_path):
+    file = write(tmp_path / "a.txt", "a 0 1199,\nb 5 2100,checked\nc 5 1,200")
+    found = [words[2:] for _, words in read_words(file)]
+    assert found == [["1199"], ["2100", "checked"], ["1,200"]]

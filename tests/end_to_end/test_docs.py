@@ -76,7 +76,7 @@ def test_a_command_runs(command, cli, request, monkeypatch):
             write_movie(
                 Path(f"DIR/{['normal', 'anomalous'][number % 2]}/{number}.mp4"), [0], number
             )
-        write(Path("marks.csv"), "path,start_frame,end_frame\nDIR/anomalous/1.mp4,0,16")
+        write(Path("marks.csv"), "path,start_s,end_s,mark\nDIR/anomalous/1.mp4,0,1,missed")
         if "xclip" in command:
             small.append(f"backbone.xclip.weights={request.getfixturevalue('xclip_folder')}")
 

@@ -52,14 +52,8 @@ def test_gaps_and_faults_are_named_alike_by_predict_and_watch(cli, footage, tmp_
         assert "Camera fault: the picture is blank or covered" in text
     for name in ("scores.csv", "events.csv"):
         for found, expected in zip(table(watched, name), table(predicted, name), strict=True):
-            for key in expected.keys() - {
-                "video",
-                "kind",
-                "box_left",
-                "box_top",
-                "box_right",
-                "box_bottom",
-            }:
+            assert found.get("cause") == expected.get("cause")
+            for key in (key for key in expected if key.endswith(("_s", "_frame", "score"))):
                 assert float(found[key]) == pytest.approx(float(expected[key]), abs=1e-4)
     assert json.loads(watched.output.splitlines()[-1])["kind"] == "camera_fault"
 

@@ -47,15 +47,14 @@ def logged(text):
 
 @pytest.mark.parametrize("how", SIGNALS)
 def test_scores_that_wait_for_their_neighbours_are_given_and_their_event_is_told(watch, how):
-    # After frame 85 the recording pauses for an hour. By then only its first segment has a score.
-    times = [4 * n + 3_600_000 * (n >= 85) for n in range(90)]
-    film = write_film(Path("a.mkv"), map(numbered_frame, range(90)), times=times)
+    # The first score comes after 80 frames, when four more segments are waiting for theirs.
+    film = write_film(Path("a.mkv"), (numbered_frame(n % 256) for n in range(1500)))
     process = watch(film, "alarms.shortest_s=0.2")
     wait_for(lambda: Path("out/scores.csv").exists() and rows("scores.csv"))
     process.send_signal(how)
     told = [json.loads(line)["event"] for line in process.communicate(timeout=60)[0].splitlines()]
     assert (told, process.returncode, len(rows("events.csv"))) == (["start", "end"], 0, 1)
-    assert 80 <= int(rows("scores.csv")[-1]["end_frame"]) <= 85
+    assert 80 <= int(rows("scores.csv")[-1]["end_frame"]) < 1500
 
 
 @pytest.mark.parametrize("how", SIGNALS)

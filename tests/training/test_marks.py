@@ -110,10 +110,12 @@ def test_each_method_is_mended_on_precomputed_features(tmp_path, method):
     assert not any(first < 7 and last > 3 for first, last in spans)
 
 
-def test_a_file_without_a_mark_column_holds_false_alarms_and_a_later_mark_counts(tmp_path):
+def test_only_false_alarms_need_no_mark_column_and_a_later_mark_counts(tmp_path):
     old = write(tmp_path / "old.csv", "path,start_frame,end_frame\na.mp4,0,16\nb.mp4,0,16")
     new = write(tmp_path / "new.csv", f"{HEADER}b.mp4,0,16,RIGHT")
-    assert [mark.verdict for mark in read_marks([old], [new])] == ["false_alarm", "right"]
+    assert [mark.verdict for mark in read_marks([new], [old])] == ["false_alarm", "right"]
+    with pytest.raises(InputError, match="the columns path and mark"):
+        read_marks([old])
 
 
 @pytest.mark.parametrize(
