@@ -3,6 +3,8 @@
 import re
 from urllib.parse import quote, unquote
 
+from clean_anomaly.errors import InputError
+
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 HIDDEN = "/..."
 
@@ -31,3 +33,14 @@ def without_login(address: str) -> tuple[str, tuple[str, str] | None]:
     path = quote("".join(tail), safe="%/?#[]@!$&'()*+,;=:")
     bare = f"{scheme.lower()}://{host}{'' if path.startswith('/') else '/'}{path}"
     return bare, (unquote(user), unquote(password)) if login else None
+
+
+def check_host(address: str, setting: str) -> None:
+    """Refuse a receiver's address in which a part of the password would be taken for the host."""
+    place, _, path = without_login(address)[0].partition("://")[2].partition("/")
+    is_broker = address.lower().startswith("mqtt")
+    match = re.fullmatch(r"(?:[\w.-]+|\[[\w:.]+\])(?::(\d+))?", place)
+    if not match or int(match[1] or 0) >= 2**16 or (is_broker and "@" in path):
+        raise InputError(
+            f"{setting} has no valid host and port. In a password, write / ? # as %2F %3F %23."
+        )

@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.client import HTTPException
+from http.client import HTTPException, InvalidURL
 from urllib.error import HTTPError, URLError
 
 import av
@@ -34,6 +34,6 @@ def cause_of(error: BaseException | str) -> str:
             return "it does not answer in time"
         case av.FFmpegError() | OSError() if error.strerror:
             return str(error.strerror)
-        case ValueError() | str():
+        case ValueError() | InvalidURL() | str():
             return "its address or its answer is not valid"
     return "it broke off"

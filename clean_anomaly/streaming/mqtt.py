@@ -13,7 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from clean_anomaly.config.command import AlertSettings
 from clean_anomaly.events.rule import Kind
-from clean_anomaly.streaming.address import public, without_login
+from clean_anomaly.streaming.address import check_host, public, without_login
 from clean_anomaly.streaming.alerts import CLOSING_S, Alert
 from clean_anomaly.system.slugs import slug
 
@@ -28,6 +28,7 @@ class Mqtt:
     """Alerts wait until the broker has confirmed them. States are sent anew at each connection."""
 
     def __init__(self, address: str, cameras: Sequence[str], settings: AlertSettings) -> None:
+        check_host(address, "alerts.mqtt")
         self._name, self._cameras, self._settings = public(address), cameras, settings
         self._available = f"{settings.topic}/available"
         self._states: dict[str, str | bytes] = {

@@ -10,7 +10,7 @@ from http.client import HTTPException
 from urllib import request
 from urllib.error import HTTPError
 
-from clean_anomaly.streaming.address import public, without_login
+from clean_anomaly.streaming.address import check_host, public, without_login
 from clean_anomaly.streaming.alerts import CLOSING_S, Alert
 from clean_anomaly.streaming.failures import cause_of
 
@@ -27,6 +27,7 @@ class Webhook:
     def __init__(
         self, address: str, pictures: bool, patience_s: float, timeout_s: float = 5
     ) -> None:
+        check_host(address, "alerts.webhook")
         self._name, (self._address, login) = public(address), without_login(address)
         self._pictures, self._patience_s, self._timeout_s = pictures, patience_s, timeout_s
         self._headers = {"Content-Type": "application/json", "User-Agent": "clean-anomaly"}

@@ -11,6 +11,7 @@ from commands import free_port, wait_for
 from receivers import Broker, Hook, needs_mosquitto
 
 from clean_anomaly.config.command import AlertSettings
+from clean_anomaly.errors import InputError
 from clean_anomaly.events.rule import Event
 from clean_anomaly.streaming import mqtt, webhook
 from clean_anomaly.streaming.alerts import Alert
@@ -153,3 +154,17 @@ def test_a_broker_that_refuses_the_login_is_named_without_it(tmp_path, caplog):
     assert ids(broker.on("clean_anomaly/events")) == ["b"]
     assert "the start of a (it refuses: Not authorized)" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "mqtt://me:hun/ter2@127.0.0.1",
+        "mqtt://127.0.0.1:1/ter2@127.0.0.1",
+        "http://me:hun#ter2@127.0.0.1",
+    ],
+)
+def test_a_password_is_not_taken_for_the_host(address):
+    with pytest.raises(InputError, match="no valid host and port") as refusal:
+        (publishing if "mqtt" in address else posting)(address)
+    assert "hun" not in str(refusal.value)
