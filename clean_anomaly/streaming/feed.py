@@ -44,7 +44,6 @@ class Outage(NamedTuple):
         epoch: The time of day at second 0.
     """
 
-    cause: str
     epoch: float
     start_s: float
     end_s: float | None = None
@@ -128,7 +127,7 @@ class ClipStream:
                 shown = public(self._source)
                 raise InputError(f"{shown} cannot be opened{self._explained(error)}") from None
             log.warning(f"{self.name} cannot be opened{self._explained(error)} Trying again.")
-            yield self._lose(str(error))
+            yield self._lose()
             connection = yield from self._reconnect(str(error))
         log.info(f"Watching {self.name}")
         seen_stamp = None
@@ -151,7 +150,7 @@ class ClipStream:
                     )
             log.warning(f"Lost {self.name}: {cause or 'it ended'}. Reconnecting.")
             if source.is_live and not self._outage:
-                yield self._lose(cause or "it ended")
+                yield self._lose()
             seen_stamp = connection.last_stamp
             connection = yield from self._reconnect(None)
             log.info(f"Reconnected to {self.name}")
@@ -189,9 +188,9 @@ class ClipStream:
         yield from self._cutter.finish(end_s)
         yield Discontinuity()
 
-    def _lose(self, cause: str) -> Outage:
+    def _lose(self) -> Outage:
         self._epoch = self._epoch or time.time()
-        self._outage = Outage(cause, self._epoch, self.reached_s)
+        self._outage = Outage(self._epoch, self.reached_s)
         return self._outage
 
     def _connect(self) -> Generator[None, None, Connection]:
