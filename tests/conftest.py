@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from browsers import browser, visit  # noqa: F401
 from commands import SHORT, finish, start
 from hypothesis import settings
 from models import c3d_weights, tiny_dinov2, tiny_xclip

@@ -1,3 +1,5 @@
+"""Fixtures that open a report in a real browser."""
+
 import shutil
 import threading
 from contextlib import ExitStack
