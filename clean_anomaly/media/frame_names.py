@@ -1,6 +1,8 @@
 """What the names of pictures say: which video each belongs to, and in which order.
 
-A name holds a counter or a time. The text before it names the video.
+One number in a name orders the frames, and the text before it names the video. A time and a
+decimal fraction are one number each. If several numbers vary, it is the first if no two pictures
+share that, or else the last if that starts anew. Any other names are refused.
 """
 
 import re
@@ -11,10 +13,21 @@ from itertools import pairwise
 MIN_FRAMES = 8
 """Fewer pictures are not a video, unless the user lists their folder as one."""
 
-_DIGITS = re.compile(r"(\d+)")
-_CLOCK = re.compile(r"(?P<date>422|8)?(?P<time>222|6)|E|A")  # By the numbers' widths, in hex.
+_HOUR, _SIXTY = r"(?:[01]\d|2[0-3])", r"[0-5]\d"
+_DATE = r"(?:19\d|20\d|2)\d[-_.]?[01]\d[-_.]?[0-3]\d\D{0,4}"
+_TIME_OF_DAY = re.compile(rf"(?:{_HOUR}[-_:.h]|\d[-:]){_SIXTY}[-_:.m]{_SIXTY}")
+_TIME = re.compile(
+    rf"{_DATE}{_HOUR}\D?{_SIXTY}\D?{_SIXTY}(?:\d\d\d)*|{_DATE}{_HOUR}\D{_SIXTY}"
+    rf"|{_TIME_OF_DAY.pattern}|(?!000){_HOUR}{_SIXTY}{_SIXTY}|\d+[:m]{_SIXTY}"
+    r"|1[3-9]\d{8}"  # Unix time.
+)
+_NUMBER = re.compile(r"(\d+)")
+_TIME_OR_NUMBER = re.compile(rf"((?:{_TIME.pattern})(?!\d)|\d+)")
+_NO_DIGIT = re.compile(r"\D")
 _HALF_DAY = re.compile(r"[\W_]?[ap]m(?![a-z])", re.IGNORECASE)
+
 _Column = Sequence[str]
+"""One of a name's numbers, in all names."""
 
 
 class UnorderedError(Exception):
@@ -27,16 +40,17 @@ def sequences(names: Iterable[str]) -> dict[str, list[str]]:
     >>> sequences(["a1_10.png", "a1_9.png", "a2_9.png", "a2_10.png"])
     {'a1': ['a1_9.png', 'a1_10.png'], 'a2': ['a2_9.png', 'a2_10.png']}
     """
-    patterns: dict[tuple[str, ...], list[tuple[str, list[str]]]] = defaultdict(list)
+    alike = defaultdict(list)
     for name in names:
-        if len(parts := _DIGITS.split(name.rpartition(".")[0])) > 1:
-            patterns[tuple(parts[::2])].append((name, parts))
+        if len(texts := _NUMBER.split(name.rpartition(".")[0])[::2]) > 1:
+            alike[tuple(texts)].append(name)
     videos: dict[str, list[tuple[tuple[int, ...], str]]] = defaultdict(list)
-    for texts, pictures in patterns.items():
-        first, columns = _order(texts, [*zip(*(parts[1::2] for _, parts in pictures), strict=True)])
-        places = zip(*(map(int, column) for column in columns), strict=True)
-        for (name, parts), place in zip(pictures, places, strict=True):
-            videos["".join(parts[: 2 * first + 1]).rstrip(" _-.(#")].append((place, name))
+    for pictures in alike.values():
+        parts = _split([name.rpartition(".")[0] for name in pictures])
+        first, columns = _order(parts[0][::2], [*zip(*(own[1::2] for own in parts), strict=True)])
+        places = zip(*map(_values, columns), strict=True)
+        for name, own, place in zip(pictures, parts, places, strict=True):
+            videos["".join(own[: 2 * first + 1]).rstrip(" _-.(#")].append((place, name))
     for frames in videos.values():
         frames.sort()
         for (place, name), (following, other) in pairwise(frames):
@@ -45,43 +59,54 @@ def sequences(names: Iterable[str]) -> dict[str, list[str]]:
     return {video: [name for _, name in frames] for video, frames in sorted(videos.items())}
 
 
+def _split(stems: Sequence[str]) -> list[list[str]]:
+    """Split names into text and numbers by turns. Digits are a time only if they are in all."""
+    parts = [*map(_TIME_OR_NUMBER.split, stems)]
+    return parts if len({tuple(own[::2]) for own in parts}) == 1 else [*map(_NUMBER.split, stems)]
+
+
 def _order(texts: Sequence[str], columns: Sequence[_Column]) -> tuple[int, list[_Column]]:
-    """Give the place of the first number that orders the frames, and all that do.
+    """Give the place of the number that orders the frames, and that number with any fraction.
 
     Args:
         texts: What stands before each of a name's numbers, and after the last.
-        columns: Each of those numbers, in all names.
     """
-    if _HALF_DAY.match(texts[-1]):
-        raise UnorderedError("has times with AM or PM")
     varying = [n for n, column in enumerate(columns) if len({*column}) > 1] or [len(columns) - 1]
     first, last = varying[0], varying[-1]
-    fine = columns[last]
-    is_fraction = last > 0 and texts[last] == "." and _is_fraction(fine)
-    if is_fraction:
-        fine = [digits.ljust(12, "0") for digits in fine]
-    if first < last and _counts_evenly(columns[first]):
+    _check_clock(texts[-1], columns[first])
+    if first < last and _is_counter(columns[first], columns[last]):
         return first, [columns[first]]
-    if (start := _clock_start(columns, first, last)) is not None:
-        return start, [*columns[start:last], fine]
-    if is_fraction or (first == last - 1 and texts[last] in ("m", ":")):  # Or minutes and seconds.
-        return last - 1, [columns[last - 1], fine]
-    if first == last:
-        return last, [fine]
-    if len({*columns[first]}) == len(fine):  # Both may count, if they agree.
-        in_order = [
-            n for _, n in sorted(zip(map(int, columns[first]), map(int, fine), strict=True))
-        ]
-        if in_order == sorted(in_order):
-            return first, [columns[first]]
-    elif len({*fine}) < len(fine) and (len(columns[last - 1][0]), max(fine)) != (2, "59"):
-        return last, [fine]  # The counter starts anew for each video, and is no clock's seconds.
+    if last:
+        whole, rest = columns[last - 1 : last + 1]
+        if texts[last] == "." and _is_fraction(rest):
+            return last - 1, [whole, [digits.ljust(12, "0") for digits in rest]]
+        if _are_times(whole) and 1 in _steps(whole):  # Parts of each second.
+            return last - 1, [whole, rest]
+    # In `2_59` or `10-2-59`, what starts anew may be a clock's seconds.
+    is_clock = max(_values(columns[last])) == 59 and texts[last - 1] in ("", texts[last])
+    is_clock &= max(map(len, columns[last - 1])) <= 2
+    if first == last or (len({*columns[last]}) < len(columns[last]) and not is_clock):
+        return last, [columns[last]]
     raise UnorderedError("has names with several numbers, of which none clearly counts the frames")
 
 
-def _counts_evenly(column: _Column) -> bool:
-    steps = {after - before for before, after in pairwise(sorted(map(int, column)))}
-    return len(column) >= MIN_FRAMES and len(steps) == 1 and 0 not in steps
+def _check_clock(ending: str, column: _Column) -> None:
+    if _HALF_DAY.match(ending):
+        raise UnorderedError("has times with AM or PM")
+    if all(map(_TIME_OF_DAY.fullmatch, column)) and max(_steps(column), default=0) > 6_00_00:
+        raise UnorderedError("has times that pass midnight or noon, and no date")
+
+
+def _is_counter(column: _Column, other: _Column) -> bool:
+    """Tell whether no number repeats, and they are times, count evenly or rise with `other`."""
+    others = [value for _, value in sorted(zip(_values(column), _values(other), strict=True))]
+    return len({*column}) == len(column) and (
+        _are_times(column) or len(_steps(column)) == 1 or others == sorted(others)
+    )
+
+
+def _are_times(column: _Column) -> bool:
+    return all(map(_TIME.fullmatch, column))
 
 
 def _is_fraction(column: _Column) -> bool:
@@ -89,22 +114,9 @@ def _is_fraction(column: _Column) -> bool:
     return len({*map(len, column)}) > 1 or max(column) >= "5"
 
 
-def _clock_start(columns: Sequence[_Column], first: int, last: int) -> int | None:
-    """Find the time, with any year-first date, that ends in the `last` number that varies."""
-    widths = "".join(f"{min(len(column[0]), 15):X}" for column in columns)
-    for clock in filter(None, (_CLOCK.match(widths, n) for n in range(last + 1))):
-        start, end = clock.span()
-        moments = sorted({*map("".join, zip(*columns[start:end], strict=True))})
-        if clock[0] != "A" and any(max(moment[-4], moment[-2]) > "5" for moment in moments):
-            continue
-        if end == last:  # What follows is a part of a second, or it counts a video's frames.
-            ticks = any(int(after) - int(before) == 1 for before, after in pairwise(moments))
-            is_time = ticks or len(columns[0]) < MIN_FRAMES * len(moments)
-        else:  # In `01_02_15`, a count that never gets to 30 is no clock.
-            is_time = end > last and (bool(clock["date"]) or max(columns[last]) >= "3")
-        if is_time and first < last and len(moments) > 1:
-            hours = sorted({int(moment[-6:-4]) for moment in moments})
-            if clock[0] == "222" and any(b - a > 6 for a, b in pairwise(hours)):
-                raise UnorderedError("has times that pass midnight or noon, and no date")
-            return start
-    return None
+def _steps(column: _Column) -> set[int]:
+    return {after - before for before, after in pairwise(sorted({*_values(column)}))}
+
+
+def _values(column: _Column) -> list[int]:
+    return [int(text if text.isdecimal() else _NO_DIGIT.sub("", text)) for text in column]

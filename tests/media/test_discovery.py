@@ -1,8 +1,10 @@
 """Which files are videos, and which pictures are whose frames."""
 
 import random
+import struct
 from datetime import datetime, timedelta
 
+import av
 import cv2
 import pytest
 from samples import encoded, frame_number, numbered_folder, numbered_frame, numbered_video, write
@@ -36,6 +38,21 @@ def test_what_ffmpeg_opens_is_video_whatever_its_name(tmp_path, name, kind, code
     found = find_videos(tmp_path)
     assert (found.videos, found.passed) == ([file], [])
     assert numbers(file) == [*range(20)]
+
+
+def test_a_recorder_s_own_dav_container_is_read(tmp_path):
+    """FFmpeg does not write it. Each frame has a header with its time, and a trailer."""
+    chunks, raw = [], encoded(tmp_path / ".raw", "h264", frames=60, bf="0")
+    with av.open(str(raw), format="h264") as container:
+        for number, packet in enumerate(own for own in container.demux() if own.size):
+            ms, codec = 400 + 40 * number, bytes([0x81, 0, 8, 25]) * packet.is_keyframe
+            size, date = 32 + len(codec) + packet.size, 24 << 26 | 1 << 22 | 1 << 17 | ms // 1000
+            header = (b"DHAV", 0xFC + packet.is_keyframe, number, size, date, ms, len(codec))
+            chunks += [struct.pack("<4sB3xIIIHBx", *header), codec, bytes(packet)]
+            chunks.append(struct.pack("<4sI", b"dhav", size))
+    (file := tmp_path / "ch01.dav").write_bytes(b"".join(chunks))
+    assert find_videos(tmp_path).videos == [file]
+    assert numbers(file) == [*range(60)]
 
 
 def test_text_a_playlist_and_a_single_picture_are_not_video(tmp_path):
@@ -108,12 +125,20 @@ NAMES = {
     "time with dots": lambda n: f"Shot {at(n, '2024-01-01 11:59:00'):%Y-%m-%d at %H.%M.%S}",
     "day first": lambda n: f"{at(n, '2024-01-31 09:59:00'):%d-%m-%Y_%H-%M-%S}",
     "minutes and seconds": lambda n: f"{n // 60:02d}m{n % 60:02d}s",
+    "time with underscores": lambda n: f"{at(n, '2024-01-01 11:59:00'):%H_%M_%S}",
+    "short year": lambda n: f"{at(n):%y%m%d_%H%M%S}",
+    "milliseconds, seldom": lambda n: f"{at(5.013 * n):%Y%m%d_%H%M%S_%f}"[:-3],
+    "milliseconds in the time": lambda n: f"{at(0.7 * n):%Y%m%d_%H%M%S%f}"[:-3],
+    "milliseconds and no date": lambda n: f"{at(n / 10, '2024-01-01 11:59:55'):%H%M%S_%f}"[:-3],
+    "no seconds": lambda n: f"{at(300 * n):%Y-%m-%d_%H-%M}",
+    "time from the start": lambda n: f"frame0-{n // 80:02d}-{n * 0.75 % 60:05.2f}",
     "every minute": lambda n: f"{at(60 * n, '2024-01-01 10:00:00'):%H-%M-%S}",
 }
 UNORDERED = {
     "past midnight": lambda n: f"{at(n):%H-%M-%S}",
     "past noon": lambda n: f"{at(n, '2024-01-01 12:59:00'):%Y-%m-%d %I-%M-%S %p}",
     "videos or minutes": lambda n: f"{n // 60:02d}_{n % 60:02d}",
+    "unpadded time": lambda n: f"9-{n // 60}-{n % 60}",
     "hexadecimal": lambda n: f"{n:04x}",
     "left and right": lambda n: f"{n // 2}_{['left', 'right'][n % 2]}",
     "random number first": lambda n: f"{n * n * 7919 % 100003}_{n}",
@@ -133,7 +158,7 @@ def test_names_that_give_no_order_are_refused(style):
 
 
 @pytest.mark.parametrize(
-    "name", ["take{v}.{n:04d}", "20240101_12{v}500_{n:03d}", "01_0{v}_{n:02d}"]
+    "name", ["take{v}.{n:04d}", "20240101_12{v}500_{n:03d}", "01_001{v}_{n:02d}"]
 )
 def test_a_counter_after_a_number_is_no_fraction_and_no_clock(name):
     videos = [[f"{name.format(v=v, n=n)}.png" for n in range(20)] for v in range(3)]
