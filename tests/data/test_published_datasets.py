@@ -275,6 +275,20 @@ def test_xd_violence_in_one_folder_is_refused(xd, cache):
         read_xd_violence(xd, cache)
 
 
+def test_xd_violence_skips_a_test_video_that_its_list_lacks(xd, cache, caplog):
+    for name, _, split, *_ in XD_VIDEOS:
+        write(xd / split / f"{name}.mp4")
+    write(xd / "test/Stray_label_G-0-0.mp4")
+    assert described(read_xd_violence(xd, cache, missing="skip")) == XD_VIDEOS
+    assert "Stray_label_G-0-0 lies among test videos" in caplog.text
+
+
+def test_xd_violence_takes_no_other_line_for_a_video(xd, cache):
+    write(xd / "annotations.txt", "Film_label_G-0-0 1 5\nChecked")
+    with pytest.raises(InputError, match="line 2: 'Checked' is not a video's name"):
+        read_xd_violence(xd, cache)
+
+
 @pytest.mark.parametrize("features", ["[i3d/RGB*,i3d/Flow*]", "i3d"])
 def test_xd_violence_runs_from_its_feature_download(xd, tmp_path, cli, features):
     for rows, (name, _, split, *_) in enumerate(XD_VIDEOS, start=2):

@@ -15,8 +15,10 @@ from clean_anomaly.data.datasets.download import (
 from clean_anomaly.data.feature_folder import FeatureFolder, as_paths
 from clean_anomaly.data.frame_counts import with_root_counts
 from clean_anomaly.data.intervals import checked_intervals
+from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.names import shared_length, stem
-from clean_anomaly.data.video import Video, VideoDataset
+from clean_anomaly.data.tables import Line
+from clean_anomaly.data.video import Interval, Video, VideoDataset
 from clean_anomaly.errors import InputError
 from clean_anomaly.system.downloads import RemoteFile
 
@@ -40,6 +42,7 @@ def read_xd_violence(
     cache_dir: str | Path,
     features: str | Path | Sequence[str] | None = None,
     join_files: bool | None = None,
+    missing: str = "error",
 ) -> VideoDataset:
     """Read the videos under `root`, and those that have files in `features`."""
     download = DatasetFolder(root, cache_dir)
@@ -50,18 +53,26 @@ def read_xd_violence(
     ]
     spelled = {list_key(path): stem(path) for paths in sets for path in paths}
     intervals = {
-        spelled.get(list_key(path), stem(path)): checked_intervals(
-            line, _is_anomalous(stem(path)), frame_pairs(line, words)
-        )
+        spelled.get(list_key(path), stem(path)): _intervals(line, stem(path), words)
         for line, path, words in read_lists(annotations)[0]
     }
     download.compare(annotations, intervals, PUBLISHED)
     in_test: dict[str, bool] = dict.fromkeys(intervals, True)
     for paths in sets:
-        in_test = (
-            _in_test([p for p in paths if "_label_" in p.name], set(intervals), annotations)
-            | in_test
-        )
+        in_test = _in_test([p for p in paths if "_label_" in p.name], set(intervals)) | in_test
+    unlisted = [
+        name
+        for name, test in in_test.items()
+        if test and _is_anomalous(name) and name not in intervals
+    ]
+    refuse_or_skip(
+        [
+            f"{name} lies among test videos, but has no anomalous frame in {annotations}."
+            for name in unlisted
+        ],
+        missing == "skip",
+        hint="Unpack the training and the test archives into separate folders, add their lines",
+    )
     videos = [
         Video(
             name=name,
@@ -72,17 +83,24 @@ def read_xd_violence(
             kind=_KINDS.get(name.partition("_label_")[2].partition("-")[0]),
         )
         for name, test in sorted(in_test.items())
+        if name not in unlisted
     ]
     videos = with_root_counts(videos, download.root)
     download.report_unused(videos, features)
     return VideoDataset(videos, download.root, annotations, changed_lists=download.changed_lists)
 
 
+def _intervals(line: Line, name: str, words: list[str]) -> tuple[Interval, ...]:
+    if "_label_" not in name.lower():
+        raise line.error(f"{name!r} is not a video's name, which holds _label_. Remove the line.")
+    return checked_intervals(line, _is_anomalous(name), frame_pairs(line, words))
+
+
 def _is_anomalous(name: str) -> bool:
     return not re.search(r"_label_A(?![a-z0-9])", name, re.IGNORECASE)
 
 
-def _in_test(paths: list[Path], annotated: set[str], annotations: Path) -> dict[str, bool]:
+def _in_test(paths: list[Path], annotated: set[str]) -> dict[str, bool]:
     """Return whether each video is a test video, by its folder: no list names the normal ones."""
     test_folders = {path.parent for path in paths if stem(path) in annotated}
     shared = shared_length(path.parent.parts for path in paths)
@@ -90,11 +108,6 @@ def _in_test(paths: list[Path], annotated: set[str], annotations: Path) -> dict[
     for path in paths:
         name = stem(path)
         test = path.parent in test_folders or "test" in "/".join(path.parent.parts[shared:]).lower()
-        if test and _is_anomalous(name) and name not in annotated:
-            raise InputError(
-                f"{path} lies among test videos, but has no anomalous frame in {annotations}. "
-                "Unpack the training and the test archives into separate folders, or add its line."
-            )
         if in_test.setdefault(name, test) != test:
             raise InputError(f"{path} is among both the training and the test videos. Remove one.")
     return in_test
