@@ -5,15 +5,13 @@ folder. A name that the dataset lists is never shortened.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from clean_anomaly.data.file_sets import FileSets
 from clean_anomaly.data.names import shared_length, stem
-from clean_anomaly.errors import InputError
-from clean_anomaly.system.array_files import read_array
 
 STREAMS = ("", "rgb", "flow", "audio", "vggish")
 """In the order in which they are joined. Any others follow in alphabetical order."""
@@ -24,7 +22,6 @@ _TAG = re.compile(
     rf"(?:(?:^|[_.-]+)(?:{_WORD}|feat(?:ure)?s?)|__(?P<number>\d|10)|(?-i:_C))$", re.IGNORECASE
 )
 _NOTE = re.compile(r"(?:^|_+)(?:fps|timestamps?(?:_ms)?|labels?|gt)$", re.IGNORECASE)
-_SAMPLED_VIDEOS = 12
 
 
 class FeatureName(NamedTuple):
@@ -51,7 +48,7 @@ def read_names(
     """Read each file's name. Leave out notes on a video, such as its `NAME_fps.npy`.
 
     Args:
-        join: Whether any ending after the last `_` is a tag. With `None` the files decide.
+        join: Whether the files of a set are one video. With `None`, `FileSets` decides.
         listed: The dataset's names, in lower case and without folders.
     """
     depth = shared_length(folder.parts for folder in {file.parent for file in files})
@@ -63,12 +60,18 @@ def read_names(
         if (note := _NOTE.search(name.name)) and name.name.lower() not in listed
     }
     own = {file: name for file, name in names.items() if file not in notes}
-    own |= _by_listed_start(own, listed)
+    parted = {*listed} - {name.name.lower() for name in own.values()}
     if join is not False:
-        ended = _by_last_ending(own, join).items()
-        own |= {file: name for file, name in ended if own[file].name.lower() not in listed}
+        sets = FileSets({file: name.video for file, name in own.items()})
+        if join or sets.are_videos:
+            parted |= sets.names & {*listed} if listed else sets.names
+    own |= _by_ending(own, parted, listed)
     videos = {name.video for name in own.values()}
     return own | {file: names[file] for file, name in notes.items() if name.video not in videos}
+
+
+def is_note(name: str) -> bool:
+    return bool(_NOTE.search(name))
 
 
 def _folder_tags(folder: Path, depth: int) -> FeatureName:
@@ -99,69 +102,26 @@ def _shortened(name: FeatureName, length: int, listed: Collection[str]) -> Featu
     return name._replace(folder=folder.parent, name=stem(folder))
 
 
-def _ended(name: FeatureName, length: int, listed: Collection[str] = ()) -> FeatureName:
-    """Take what follows `length` characters for a crop if it is a number, or else for a stream."""
-    ending = name.name[length:].lstrip("_.-")
-    if ending.isdecimal():
-        return _shortened(name._replace(crop=int(ending), ending=ending), length, listed)
-    stream = f"{ending} {name.stream}".strip().lower()
-    return _shortened(name._replace(stream=stream, ending=ending), length, listed)
-
-
-def _by_listed_start(
-    names: dict[Path, FeatureName], listed: Collection[str]
+def _by_ending(
+    names: dict[Path, FeatureName], videos: Collection[str], listed: Collection[str]
 ) -> dict[Path, FeatureName]:
-    """Find listed videos that have no file by an ending that most of them share, or by a folder."""
-    lacking = {*listed} - {name.name.lower() for name in names.values()}
-    found = {}
+    """Give `videos` the files that are named after them, with an ending that half of them have.
+
+    A number is then a crop, and any other ending a stream. In a video's folder, the file's whole
+    name is the ending.
+    """
+    found, whole = {}, {*videos, *listed}
     for file, name in names.items():
-        if lacking and name.name.lower() not in listed:
+        if videos and name.name.lower() not in whole:
             starts = [mark.start() for mark in re.finditer(r"(?<=.)[_.-]", name.name)]
-            length = max((n for n in starts if name.name[:n].lower() in listed), default=0)
-            if (shorter := _ended(name, length, listed)).name.lower() in lacking:
-                found[file] = shorter
-    videos = Counter(ending for ending, _ in {(n.ending, n.video) for n in found.values()})
+            length = max((n for n in starts if name.name[:n].lower() in whole), default=0)
+            name = name._replace(ending=name.name[length:].lstrip("_.-"))
+            if name.ending.isdecimal():
+                name = name._replace(crop=int(name.ending))
+            else:
+                name = name._replace(stream=f"{name.ending} {name.stream}".strip().lower())
+            if (name := _shortened(name, length, whole)).name.lower() in videos:
+                found[file] = name
+    counts = Counter(ending for ending, _ in {(n.ending, n.video) for n in found.values()})
     least = max(len({name.video for name in found.values()}) / 2, min(2, len(listed)))
-    return {file: name for file, name in found.items() if videos[name.ending] >= least}
-
-
-def _by_last_ending(names: dict[Path, FeatureName], join: bool | None) -> dict[Path, FeatureName]:
-    """Join `NAME_0` and `NAME_1`, or `NAME_slow` and `NAME_fast`, if most videos are stored so."""
-    videos: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
-    for file, name in names.items():
-        start, _, ending = name.name.rpartition("_")
-        videos[name.folder, start][ending] = file
-    for file, name in names.items():  # `NAME` may be the first crop, before `NAME_1`.
-        if "1" in videos.get(name.video, ()):
-            videos[name.video].setdefault("0", file)
-    usual = Counter(frozenset(own) for own in videos.values() if len(own) > 1).most_common(1)
-    endings = usual[0][0] if usual else frozenset()
-    whole = [[*own.values()] for own in videos.values() if own.keys() == endings]
-    is_most = 2 * len(whole) * len(endings) > len({name.video for name in names.values()})
-    if not (join or (is_most and _are_one_video_each(whole, endings))):
-        return {}
-    return {
-        file: _ended(name, max(0, name.name.rfind("_")))
-        for file, name in names.items()
-        if name.name.rpartition("_")[2] in endings and "1" not in videos.get(name.video, ())
-    }
-
-
-def _are_one_video_each(videos: Sequence[Sequence[Path]], endings: Collection[str]) -> bool:
-    """Tell whether each video's files are of one length, and that is unlikely to be chance."""
-    numbers = sorted(int(ending) for ending in endings if ending.isdecimal() and len(ending) < 3)
-    are_crops = numbers in ([*range(len(endings))], [*range(1, len(endings) + 1)])
-    if len(endings) > 10 or (not are_crops and any(map(str.isdecimal, endings))):
-        return False
-    lengths = [{*map(_length, own)} for own in videos[:: 1 + len(videos) // _SAMPLED_VIDEOS]]
-    equal = [own.pop() for own in lengths if len(own) == 1]
-    if are_crops and any(sum(size > 1 for size in own) > 1 for own in equal):
-        return False  # Each file has crops of its own.
-    is_usual = are_crops and len(endings) in (5, 10)
-    return 2 * len(equal) > len(lengths) and (is_usual or (len(equal) > 2 and len({*equal}) > 1))
-
-
-def _length(file: Path) -> tuple[int, ...]:
-    with suppress(InputError):
-        return read_array(file).shape[:-1]
-    return ()
+    return {file: name for file, name in found.items() if counts[name.ending] >= least}

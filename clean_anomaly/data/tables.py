@@ -49,21 +49,24 @@ class Line:
 
 
 def read_words(file: Path) -> list[tuple[Line, list[str]]]:
-    """Split each line that is not empty at white space, semicolons and commas.
+    """Split each line that is not empty into its words."""
+    lines = enumerate(_read_text(file).split("\n"), start=1)
+    return [(Line(file, number), words) for number, text in lines if (words := _words(text))]
 
-    A comma or a space may also group thousands. So in a line that has another separator, `1,200`
-    and `1 200` stay one word, which `Line.integer` refuses.
+
+def _words(text: str) -> list[str]:
+    """Split at white space, quotes, semicolons and commas, but not in a number's thousands.
+
+    `1,200` and `1 200` are one word if another sign separates the line's numbers. `Line.integer`
+    then refuses it.
     """
-    rows = []
-    for number, text in enumerate(_read_text(file).split("\n"), start=1):
-        comma = "" if re.search(r"[;\t]|\d +-?\d", text) else ","
-        text = text if comma else re.sub(r"(?<=\d),(?!\d)", " ", text)  # It groups nothing.
-        spaces = "\xa0\u202f" + " " * (text.count(";") > 1)
-        if not re.search(r"[ ;\t,]", text.strip()):
-            text = " ".join(text.split())
-        if words := re.findall(rf'(?:[^\s;"{comma}]|(?<=\d)[{spaces}](?=\d{{3}}\b))+', text):
-            rows.append((Line(file, number), words))
-    return rows
+    if re.search(r"[;\t]|\d +-?\d", text):
+        text = re.sub(r"(?<=\d),(?!\d)", " ", text)
+    else:
+        text = text.replace(",", " ")
+    spaces = " " * (text.count(";") > 1) + "\xa0\u202f" * bool(re.search(r"[ ;\t]", text.strip()))
+    thousands = rf"|(?<=\d)[{spaces}](?=\d{{3}}\b)" if spaces else ""
+    return re.findall(rf'(?:[^\s;"]{thousands})+', text)
 
 
 def read_table(

@@ -25,7 +25,7 @@ from clean_anomaly.data.video import FRAME_TOLERANCE, Video
 from clean_anomaly.errors import InputError, ProblemHandler, refuse
 from clean_anomaly.features.cache import CacheEntry
 from clean_anomaly.features.encoder import Encoder, batch_size, parallel_batches
-from clean_anomaly.features.files import MAX_CROPS, Features, open_array
+from clean_anomaly.features.files import Features, open_array
 from clean_anomaly.features.preparation import Prepared, Sampling, prepare_video
 from clean_anomaly.features.progress import ExtractionProgress
 from clean_anomaly.features.resources import Resources
@@ -38,6 +38,7 @@ from clean_anomaly.media.hashes import content_digest, file_signature
 from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.media.worker import WorkerProcess
 from clean_anomaly.system.hardware import usable_cores
+from clean_anomaly.system.limits import MAX_CROPS
 from clean_anomaly.system.progress import progress
 
 log = logging.getLogger(__name__)

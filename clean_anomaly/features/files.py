@@ -12,9 +12,8 @@ from clean_anomaly.errors import InputError
 from clean_anomaly.media.hashes import file_signature
 from clean_anomaly.system.array_files import read_array
 from clean_anomaly.system.checksums import atomic_write_with_checksum, is_intact
-from clean_anomaly.system.limits import check_feature_size
+from clean_anomaly.system.limits import MAX_CROPS, check_feature_size
 
-MAX_CROPS = 10
 READING_HEADER = threading.Lock()
 """NumPy parses a file's header with `ast`, which in Python 3.11 can fail in two threads at once."""
 _VALUES_AT_ONCE = 1 << 19

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from clean_anomaly.config.data import DatasetSettings
-from clean_anomaly.features.files import MAX_CROPS, FeatureArray
+from clean_anomaly.features.files import FeatureArray
 from clean_anomaly.features.segments import SegmentedVideo, fits_unpooled, fitting_step, pooled_to
 from clean_anomaly.media.clips import SEGMENT_FRAMES
+from clean_anomaly.system.limits import MAX_CROPS
 
 _USUAL_CROPS = (1, 5, 10)
 

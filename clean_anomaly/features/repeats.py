@@ -1,12 +1,9 @@
 """Exact and near copies among a dataset's videos."""
 
 import logging
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clean_anomaly.data.names import is_feature_file
-from clean_anomaly.features.files import MAX_CROPS
 from clean_anomaly.features.near_copies import Match, match_features, match_thumbnails
 from clean_anomaly.features.segments import SegmentedVideo
 from clean_anomaly.system.progress import progress
@@ -77,23 +74,6 @@ def repeat_notice(repeats: Sequence[Repeat]) -> str:
     if (more := len(repeats) - _PAIRS_NAMED) > 0:
         pairs += f", and {more:,} more, which task=check lists"
     return f"{count} a training video, which inflates the figures:\n{pairs}."
-
-
-def possible_crops(videos: Sequence[SegmentedVideo]) -> list[list[str]]:
-    """Name the sets of listed feature files, such as `NAME_1` and `NAME_2`, that may be one video.
-
-    Pooled files do not show whether they are. So they stay videos of their own, but in one group.
-    """
-    sets = defaultdict(list)
-    for item in (item for item in videos if is_feature_file(item.video.path)):
-        start = item.video.path.with_name(f"{item.video.path.stem.rpartition('_')[0]}_")
-        sets[start, item.video.anomalous, item.features.rows].append(item.video.name)
-    found = {
-        key: own for key, own in sets.items() if 1 < len(own) <= MAX_CROPS and key[0].name != "_"
-    }
-    classes = Counter(anomalous for _, anomalous, _ in found)
-    is_usual = 2 * sum(map(len, found.values())) > len(videos) and min(classes.values()) > 1
-    return [*found.values()] if is_usual else []
 
 
 def without_training_videos(

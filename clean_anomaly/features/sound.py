@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from clean_anomaly.backbones.base import BackboneSpec
-from clean_anomaly.features.files import MAX_CROPS, Features, RowSource
+from clean_anomaly.features.files import Features, RowSource
 from clean_anomaly.features.segments import SegmentedVideo
+from clean_anomaly.system.limits import MAX_CROPS
 
 _BORROWED_ROWS = 256
 

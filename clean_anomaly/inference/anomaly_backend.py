@@ -23,7 +23,7 @@ from clean_anomaly.events.alarms import Alarms
 from clean_anomaly.events.scored import ScoredVideo
 from clean_anomaly.features.encoder import parallel_batches
 from clean_anomaly.features.extractor import Extractor
-from clean_anomaly.features.files import MAX_CROPS, Features
+from clean_anomaly.features.files import Features
 from clean_anomaly.features.precomputed import load_alone
 from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.repeats import without_training_videos
@@ -46,6 +46,7 @@ from clean_anomaly.inference.model_file import ModelInfo, save_model
 from clean_anomaly.inference.scoring import Output, network_output
 from clean_anomaly.media.clips import timed_frames
 from clean_anomaly.media.timeline import Timeline, TimelineBuilder
+from clean_anomaly.system.limits import MAX_CROPS
 from clean_anomaly.system.progress import progress
 
 log = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ MAX_PIXELS = 8192 * 8192
 MAX_FRAMES = 10_000_000
 MAX_ROWS = 625_000  # The number of segments in MAX_FRAMES frames.
 MAX_WIDTH = 65_536
+MAX_CROPS = 10
 MAX_VALUES = 2**30  # Feature values per crop of a video, which is scored in one piece.
 
 

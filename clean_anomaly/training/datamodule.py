@@ -29,7 +29,7 @@ from clean_anomaly.data.splits import (
 from clean_anomaly.data.video import Split, VideoDataset
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.marks import MarkedStretch, leaked_videos, marked_stretches
-from clean_anomaly.features.repeats import copy_groups, possible_crops, without_training_videos
+from clean_anomaly.features.repeats import copy_groups, without_training_videos
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.scenes import background_tells_labels
 from clean_anomaly.features.segments import SegmentedVideo, pooled_to
@@ -250,7 +250,6 @@ class VideoDataModule(LightningDataModule):
         if self.is_out_of_fold:
             log.info("The dataset has no split and few videos, so each is tested out of fold.")
         copies = [[train[number].video.name for number in own] for own in copy_groups(train)]
-        copies += possible_crops(train) if self.settings.dataset.join_files is None else []
         grouped = replace(listed, videos=with_joined_groups(listed.videos, copies))
         holdout = 0 if self.is_out_of_fold else holdout
         self.dataset = dataset = with_splits(grouped, holdout, self.settings.validation)

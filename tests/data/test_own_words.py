@@ -138,3 +138,12 @@ def test_numbered_videos_of_one_length_are_not_taken_for_crops(tmp_path):
     assert len(read_folder(tmp_path).videos) == 20
     assert len(read_folder(tmp_path, join_files=True).videos) == 2
     assert len(manifest(tmp_path, "\n".join(rows))) == 10
+
+
+@pytest.mark.parametrize("cells", ["1,,9-3", "0,,3-9", "1,,soon", "1,0,3-9"])
+def test_skip_covers_a_row_whose_frames_or_intervals_are_wrong(tmp_path, caplog, cells):
+    text = f"path,label,frames,intervals\na,0,,\nb,{cells}\nc,1,,3-9\nd,{cells}"
+    with pytest.raises(InputError, match=r"(?s)line 3: .*line 5: .*dataset\.missing=skip"):
+        manifest(tmp_path, text)
+    assert [video.name for video in manifest(tmp_path, text, missing="skip")] == ["a", "c"]
+    assert caplog.text.count("It is skipped") == 2

@@ -136,9 +136,12 @@ def _described(videos: Sequence[Video], folders: Sequence[Path], root: Path) -> 
     names = unique_names([video.path for video in videos], root)
     return [
         replace(
-            v, name=name, group=groups.get((v.split, v.anomalous, own)), kind=next(iter(own), None)
+            video,
+            name=name,
+            group=groups.get((video.split, video.anomalous, own), video.group),
+            kind=next(iter(own), None),
         )
-        for v, name, own in zip(videos, names, places, strict=True)
+        for video, name, own in zip(videos, names, places, strict=True)
     ]
 
 

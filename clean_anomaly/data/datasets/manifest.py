@@ -9,6 +9,7 @@ from clean_anomaly.data.interval_text import IntervalReader, continues_intervals
 from clean_anomaly.data.intervals import checked_intervals
 from clean_anomaly.data.labels import Words, label_of
 from clean_anomaly.data.listed_features import as_one, joined_videos
+from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.names import is_feature_file, resolve_path, unique_names
 from clean_anomaly.data.splits import SPLIT_NAMES
 from clean_anomaly.data.tables import Line, read_table
@@ -24,6 +25,7 @@ def read_manifest(
     anomalous: Words = None,
     fps: float | None = None,
     join_files: bool | None = None,
+    missing: str = "error",
 ) -> VideoDataset:
     """Read `path` and `label`, and any of `split`, `group`, `frames`, `intervals` and `class`."""
     file = Path(path or "").expanduser()
@@ -34,7 +36,7 @@ def read_manifest(
         raise InputError(f"{file} lists no videos. Add a row for each below the header.")
     groups = {name.casefold(): name for name in sorted(row["group"] for _, row in rows)}
     is_split, reader = any(row["split"] for _, row in rows), IntervalReader(fps)
-    videos = []
+    videos, lines, problems = [], {}, []
     for line, row in rows:
         _check_cells(line, row, is_split)
         if (label := label_of(row["label"], normal, anomalous)) is None:
@@ -43,15 +45,22 @@ def read_manifest(
                 "your own words in dataset.normal and dataset.anomalous."
             )
         own = resolve_path(file.parent, row["path"])
-        frames = line.frame_count(row["frames"]) if row["frames"] else None
-        intervals = checked_intervals(line, label, reader.read(line, row["intervals"], own, frames))
+        try:
+            frames = line.frame_count(row["frames"]) if row["frames"] else None
+            intervals = checked_intervals(
+                line, label, reader.read(line, row["intervals"], own, frames)
+            )
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        lines[own] = line
         split, group = SPLIT_NAMES.get(row["split"].lower()), groups[row["group"].casefold()]
         kind = row["class"] or None
         videos.append(Video("", own, label, split, frames, intervals, group or None, kind=kind))
+    refuse_or_skip(problems, missing == "skip" and bool(videos), hint="Correct these rows")
     reader.note_assumed_rate()
 
     unique_names([video.path for video in videos], file)  # No file may be listed twice.
-    lines = {video.path: line for video, (line, _) in zip(videos, rows, strict=True)}
     _check_groups(videos, lines)
     if join_files is not False and all(is_feature_file(video.path) for video in videos):
         videos = _one_row_a_video(videos, lines, file, join_files)
@@ -96,5 +105,6 @@ def _one_row_a_video(
                     "are features of one video. Give them the same split, label and other values. "
                     "If they are two videos, rename them or set dataset.join_files=false."
                 )
-            joined |= {first.path: as_one(path, [first, *rest]), other.path: None}
+            joined[other.path] = None
+        joined[first.path] = as_one(path, [first, *rest]) if rest else first
     return [video for video in joined.values() if video]
