@@ -13,6 +13,7 @@ from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Interval
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.clock import DEFAULT_FPS, Timestamps, read_timestamps
+from clean_anomaly.system.plurals import counted
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +51,9 @@ class IntervalReader:
     def note_assumed_rate(self) -> None:
         if self._untimed and not self._is_given:
             log.warning(
-                f"{self._untimed:,} videos have intervals as times, but no video file. They are "
-                f"taken at {self._fps:g} frames a second. dataset.fps sets another rate."
+                f"The intervals of {counted(self._untimed, 'video')} are times, but there is no "
+                f"video file. They are taken at {self._fps:g} frames a second. dataset.fps sets "
+                "another rate."
             )
 
     def _clock(self, video: Path) -> Timestamps:

@@ -17,6 +17,7 @@ from clean_anomaly.features.segments import SegmentedVideo, pooled_to
 from clean_anomaly.features.source import FeatureSource
 from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.system.hashing import sampled_digest
+from clean_anomaly.system.plurals import counted
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ def marked_stretches(
     _check_agreement(stretches, train)
     anomalies = sum(stretch.is_anomalous for stretch in stretches)
     log.info(
-        f"Training on {len(marks) - anomalies:,} marked false alarms and {anomalies:,} anomalies."
+        f"Training on {counted(len(marks) - anomalies, 'marked false alarm')} and "
+        f"{counted(anomalies, 'marked event')}."
     )
     return stretches
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from clean_anomaly.features.near_copies import Match, match_features, match_thumbnails
 from clean_anomaly.features.segments import SegmentedVideo
+from clean_anomaly.system.plurals import counted
 from clean_anomaly.system.progress import progress
 
 log = logging.getLogger(__name__)
@@ -82,11 +83,16 @@ def without_training_videos(
     """Leave out the videos whose `fingerprint` a model was trained on, under whatever name."""
     known = set(trained_on)
     new = [item for item in videos if not (known and item.fingerprint() in known)]
-    if left_out := len(videos) - len(new):
-        log.warning(
-            f"{left_out:,} videos that the model was trained on are left out of the {purpose}."
-        )
+    note_left_out(len(videos) - len(new), purpose)
     return new
+
+
+def note_left_out(count: int, purpose: str = "test") -> None:
+    if count:
+        log.warning(
+            f"{counted(count, 'video')} that the model was trained on "
+            f"{'is' if count == 1 else 'are'} left out of the {purpose}."
+        )
 
 
 def _near_copies(videos: Sequence[SegmentedVideo], among: range, others: range) -> list[Match]:

@@ -16,6 +16,7 @@ from clean_anomaly.features.segments import (
     segment_count,
     unpooled_edges,
 )
+from clean_anomaly.system.plurals import counted
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,8 @@ def segment_all(
             "frame_counts.csv (video,frames) in the dataset's folder"
         )
         refuse_or_skip(problems, skip and len(stuck) < len(opened), report, hint)
-    counted = [(rows, frames) for v, (rows, frames) in lengths.items() if frames and steps[v]]
-    most_fit = 2 * sum(fits_unpooled(*own, step) for own in counted) > len(counted)
+    known = [(rows, frames) for v, (rows, frames) in lengths.items() if frames and steps[v]]
+    most_fit = 2 * sum(fits_unpooled(*own, step) for own in known) > len(known)
     segmented, problems = [], []
     for video in (video for video in opened if video.frames or steps[video]):
         try:
@@ -54,7 +55,7 @@ def segment_all(
             segmented.append(segment(video, opened[video], steps[video], may_stretch))
         except InputError as error:
             problems.append(str(error))
-    if other := not most_fit and fitting_step(counted):
+    if other := not most_fit and fitting_step(known):
         report(problems, f"Most of these files fit dataset.frames_per_row={other}. Set that.")
     else:
         hint = (
@@ -67,8 +68,8 @@ def segment_all(
         log.info(f"The features are pooled to {shared_rows} segments a video.")
     if uncounted := sum(not item.video.frames for item in segmented):
         log.warning(
-            f"{uncounted:,} videos have neither a file nor a frame count, so each of their rows "
-            f"counts as {step} frames."
+            f"There is neither a file nor a frame count for {counted(uncounted, 'video')}, so each "
+            f"row counts as {step} frames."
         )
     return segmented
 

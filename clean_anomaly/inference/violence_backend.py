@@ -1,6 +1,5 @@
 """A violence model behind a `Detector`: shots to descriptions to scores. It needs the extra."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from clean_anomaly.data.video import VideoDataset
 from clean_anomaly.errors import InputError, refuse
 from clean_anomaly.events.alarms import Alarms
 from clean_anomaly.events.scored import ScoredVideo
+from clean_anomaly.features.repeats import note_left_out
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.inference.backend import Outcome, Spread, as_frames, in_this_process
 from clean_anomaly.media.clock import DEFAULT_FPS
@@ -24,8 +24,6 @@ from clean_anomaly.media.encode import write_lossless
 from clean_anomaly.media.timeline import Timeline
 from clean_anomaly.violence.films import Film, dataset_films, open_films
 from clean_anomaly.violence.model import ViolenceModel
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -64,10 +62,7 @@ class ViolenceBackend:
     def without_training_videos(self, films: Sequence[Film]) -> list[Film]:
         known = set(self.model.training_videos)
         new = [film for film in films if film.content not in known]
-        if left_out := len(films) - len(new):
-            log.warning(
-                f"{left_out:,} videos that the model was trained on are left out of the test."
-            )
+        note_left_out(len(films) - len(new))
         return new
 
     def score(

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from clean_anomaly.features.marks import MarkedStretch
 from clean_anomaly.inference.comparison import Outcome
-from clean_anomaly.reporting.summary import METRIC_NAMES, aligned, counted, format_metric
+from clean_anomaly.reporting.summary import METRIC_NAMES, aligned, format_metric
+from clean_anomaly.system.plurals import counted
 
 _VERDICTS = {
     "false_alarm": "False alarms without an event",

@@ -7,6 +7,7 @@ from typing import Any
 from clean_anomaly.data.video import Video
 from clean_anomaly.evaluation.intervals import interval_from_counts
 from clean_anomaly.reporting.paper import PAPER_CONDITIONS
+from clean_anomaly.system.plurals import counted
 
 METRIC_NAMES = {
     "frame_auc": "Frame AUC",
@@ -92,7 +93,8 @@ def validation_summary(metrics: Mapping[str, float], videos: Sequence[Video]) ->
 
 
 def label_summary(quality: Mapping[str, float | None]) -> str:
-    lines = [f"Training labels, against the true frames of {quality['videos']:,} anomalous videos:"]
+    videos = counted(int(quality["videos"] or 0), "anomalous video")
+    lines = [f"Training labels, against the true frames of {videos}:"]
     for kind in ("pseudo", "video"):
         precision, recall = (quality[f"{kind}_label_{name}"] for name in ("precision", "recall"))
         cell = format_metric("precision", precision)
@@ -130,10 +132,6 @@ def _basis(key: str, metrics: Mapping[str, Any]) -> str:
 
 def _both_classes(anomalous: int, normal: int) -> str:
     return f"{anomalous:,} anomalous and {counted(normal, 'normal video')}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _duration(seconds: float) -> str:

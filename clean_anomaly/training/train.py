@@ -22,6 +22,7 @@ from clean_anomaly.inference.detector import Detector
 from clean_anomaly.inference.held_out import HeldOutRun, calibrated, held_out_runs
 from clean_anomaly.system.hardware import limit_kernel_caches
 from clean_anomaly.system.hashing import digest
+from clean_anomaly.system.plurals import counted
 from clean_anomaly.system.quiet import quiet_lightning
 from clean_anomaly.training.checkpoints import Checkpoints
 from clean_anomaly.training.datamodule import DATA_OPTIONS, VideoDataModule, refuse_options
@@ -119,11 +120,12 @@ def _fit(
         f"{trainer.max_steps:,} steps" if trainer.max_steps > 0 else f"{trainer.max_epochs} epochs"
     )
     anomalous = sum(item.video.anomalous for item in videos)
+    count = counted(len(videos), "video")
     place = f"{device if ranks == 1 else f'{ranks} x {device.type}'} in {trainer.precision}"
     log.info(
-        f"Training on {len(videos):,} videos ({anomalous:,} anomalous) for {budget}, on {place}."
+        f"Training on {count} ({anomalous:,} anomalous) for {budget}, on {place}."
         if anomalous
-        else f"Remembering what is normal in {len(videos):,} videos."
+        else f"Remembering what is normal in {count}."
     )
     start = None
     if checkpoints:

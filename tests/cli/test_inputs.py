@@ -60,7 +60,7 @@ def test_a_model_keeps_its_frames_a_row(cli, tmp_path, setting):
     evaluated = cli("task=evaluate", f"checkpoint={model}", *data)
     assert evaluated.metrics["test_frames"] == trained.metrics["test_frames"]
     write(tmp_path / "marks.csv", "path,start_frame,end_frame\nnew/a.npy,2000,2200\n")
-    assert "1 marked false alarms" in cli(*data, setting, "false_alarms=marks.csv").output
+    assert "1 marked false alarm and" in cli(*data, setting, "false_alarms=marks.csv").output
     write(tmp_path / "new/b.mp4")
     with pytest.raises(SystemExit, match=r"(?s)no features.*b\.mp4"):
         cli("task=predict", f"checkpoint={model}", "input=new")

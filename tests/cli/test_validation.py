@@ -55,7 +55,7 @@ def test_a_val_folder_is_scored_by_video_labels_without_copies_of_training_video
     shutil.copy("data/train/normal/v2.mp4", "data/val/normal/copy.mp4")
     run = cli("dataset.root=data", "backbone=motion")
     assert [name for name in run.metrics if name.startswith("val/")] == ["val/video_auc"]
-    assert "1 videos that the model was trained on are left out of the validation" in run.output
+    assert "1 video that the model was trained on is left out of the validation" in run.output
 
 
 def test_a_model_is_not_tested_on_the_videos_that_it_was_validated_on(cli, tmp_path):
