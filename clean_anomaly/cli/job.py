@@ -1,6 +1,7 @@
 """What a task is given, and how Hydra's config becomes that."""
 
-import difflib
+import logging
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hydra.utils import instantiate
 
-from clean_anomaly.config.base import HINT, checking, unknown_setting
+from clean_anomaly.config.base import HINT, checking, meant_setting
 from clean_anomaly.config.command import CommandSettings
 from clean_anomaly.config.data import BACKBONES, PlugInDatasetSettings
 from clean_anomaly.config.settings import DEFAULT_CHOICES
@@ -17,6 +18,13 @@ from clean_anomaly.errors import refuse
 if TYPE_CHECKING:
     from pytorch_lightning import Trainer
 
+log = logging.getLogger(__name__)
+
+_ONLY_FOR = {
+    "input": ["predict", "watch"],
+    "marks": ["train"],
+    **{name: ["watch"] for name in ("cameras", "alerts", "watch")},
+}
 _PARTS = ("network", "loss", "clusterer", "optimizer")
 
 
@@ -61,15 +69,20 @@ class Job:
 
 
 def check_settings(
-    config: Mapping[str, Any], choices: Mapping[str, str], typed: Collection[str]
+    config: Mapping[str, Any], choices: Mapping[str, str], typed: Collection[str], text: str
 ) -> CommandSettings:
-    """Check every setting. A top-level key may be the user's own, unless it looks mistyped."""
+    """Check every setting. A top-level key may be the user's own, unless it looks like a setting.
+
+    Args:
+        text: The config before it was resolved. A key that it refers to is the user's own.
+    """
     known = CommandSettings.model_fields
-    own = config.keys() - known.keys()
-    refuse(
-        [unknown_setting(key) for key in own if difflib.get_close_matches(key, known, 1, 0.75)],
-        HINT,
-    )
+    own = [
+        key
+        for key in config
+        if key not in known and not re.search(rf"[{{:]{re.escape(key)}\b", text)
+    ]
+    refuse([f"{key} is not a setting.{hint}" for key in own if (hint := meant_setting(key))], HINT)
     given = {key: value for key, value in config.items() if key in known}
     given |= {"method": choices["method"], "loss_name": choices.get("loss", "own")}
     if given["trainer"].get("max_epochs") and "trainer.max_steps" not in typed:
@@ -94,6 +107,12 @@ def check_settings(
         given["backbone"] = kept | {k: BACKBONES[k]().plain() | v for k, v in named.items()}
     with checking(given):
         return CommandSettings.model_validate(given)
+
+
+def note_unused(task: str, typed: Collection[str]) -> None:
+    for key in sorted(typed):
+        if task not in (tasks := _ONLY_FOR.get(key.partition(".")[0], [task])):
+            log.warning(f"{key} has no effect on task={task}. It is for {' and '.join(tasks)}.")
 
 
 def _imported(part: Any) -> Any:

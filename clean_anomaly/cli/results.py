@@ -99,8 +99,11 @@ def report(job: Job, results: Results, decoders: DecoderPool, tracked: Any) -> M
     val = [video for video in dataset.videos if video.split == "val"]
     before = [*filter(None, results.tables)]
     before += [validation_summary(results.validation, val)] if results.validation and val else []
+    if out_of_fold := any(item.is_out_of_fold for item in videos):
+        note = (
+            f"Each video was tested with a threshold from the other folds. For new videos:\n{note}"
+        )
     note = "\n".join(filter(None, [note, *results.notices, *_video_notices(videos)]))
-    out_of_fold = any(item.is_out_of_fold for item in videos)
     measured = summary(results.title, metrics, listed, paper_auc, out_of_fold)
     after = (
         [write_runs(folder, metrics, videos, by_frame).rstrip()] if results.runs and videos else []

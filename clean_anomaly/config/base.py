@@ -11,7 +11,13 @@ from pydantic_core import ErrorDetails
 
 from clean_anomaly.errors import refuse
 
-HINT = "Correct the setting. --help lists them all."
+HINT = "Correct the setting. clean-anomaly --help lists them all."
+_OTHER_WORDS = {
+    "model": "checkpoint",
+    "lr": "learning_rate",
+    "epochs": "max_epochs",
+    "device": "accelerator",
+}
 
 
 def _number(value: Any) -> Any:
@@ -100,7 +106,7 @@ def by_target(*groups: type[Group]) -> Any:
 
 
 @contextmanager
-def checking(given: Mapping[str, Any]) -> Iterator[None]:
+def checking(given: Mapping[str, Any], hint: str = HINT) -> Iterator[None]:
     """Turn pydantic's error about `given` into an `InputError` that names each wrong setting."""
     try:
         yield
@@ -108,7 +114,7 @@ def checking(given: Mapping[str, Any]) -> Iterator[None]:
         problems = dict(_problem(details, given) for details in reversed(error.errors()))
     else:
         return
-    refuse([*reversed(problems.values())], HINT)
+    refuse([*reversed(problems.values())], hint)
 
 
 def _problem(details: ErrorDetails, given: Any) -> tuple[str, str]:
@@ -126,12 +132,26 @@ def _problem(details: ErrorDetails, given: Any) -> tuple[str, str]:
 
 
 def unknown_setting(key: str) -> str:
+    return f"{key} is not a setting.{meant_setting(key)}"
+
+
+def meant_setting(key: str) -> str:
+    """Ask whether an unknown key is a setting in another group, or one that is mistyped."""
     group, _, name = key.rpartition(".")
-    names = {name for kind in all_groups() for name in kind.model_fields}
-    near = difflib.get_close_matches(name, names - {name}, 1, 0.75)
-    return f"{key} is not a setting." + f" Is it {group}{'.' * bool(group)}{''.join(near)}?" * len(
-        near
-    )
+    name = _OTHER_WORDS.get(name, name)
+    keys = {
+        f"{own}.{inner}" if inner else own
+        for kind in all_groups()
+        if "cache_dir" in kind.model_fields and "dataset" in kind.model_fields  # The whole.
+        for own, field in kind.model_fields.items()
+        for inner in ("", *getattr(field.annotation, "model_fields", ()))
+    }
+    meant = sorted(own for own in keys - {key} if own.rpartition(".")[2] == name != "name")
+    if not meant:
+        names = {own for kind in all_groups() for own in kind.model_fields} if group else keys
+        near = difflib.get_close_matches(name, names - {name}, 1, 0.75)
+        meant = [f"{group}{'.' * bool(group)}{own}" for own in near]
+    return f" Is it {' or '.join(meant)}?" if meant else ""
 
 
 def all_groups(kind: type[Group] = Group) -> list[type[Group]]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from clean_anomaly.config.base import (
+    HINT,
     Amount,
     Count,
     Group,
@@ -64,7 +65,13 @@ def _box(sides: list[float]) -> list[float]:
     return sides
 
 
-Masks = list[Annotated[list[Amount], AfterValidator(_box)]]
+def _boxes(value: Any) -> Any:
+    """Take one box for a list of one."""
+    is_box = isinstance(value, list | tuple) and value and isinstance(value[0], int | float)
+    return [value] if is_box else value
+
+
+Masks = Annotated[list[Annotated[list[Amount], AfterValidator(_box)]], BeforeValidator(_boxes)]
 
 
 class AlarmSettings(Group):
@@ -129,7 +136,7 @@ class Settings(Group):
     )
     fps: Positive | None = setting(
         None,
-        "The rate of features, frames and raw streams. null is the dataset's, the model's or 25.",
+        "The rate of features, frames and raw streams. null is the model's, or the other videos'.",
     )
     masks: Masks | None = setting(
         None, "Areas to ignore, each [left,top,right,bottom] in shares of the picture from 0 to 1."
@@ -188,6 +195,9 @@ class Settings(Group):
             raise InputError(f"Give either settings, or options such as {next(iter(options))}.")
         if settings:
             return settings
+        if dotted := next((key for key in options if "." in key), None):
+            group, _, name = dotted.partition(".")
+            raise InputError(f"In Python, write {dotted}=… as {group}={{{name!r}: …}}.")
         method = options.get("method", DEFAULT_CHOICES["method"])
         is_own = {"network", "loss", "optimizer"} <= options.keys() and method not in METHODS
         defaults = {} if is_own else dict(_choice("method", METHODS, method))
@@ -202,7 +212,7 @@ class Settings(Group):
         if isinstance(trainer := options.get("trainer"), Mapping) and trainer.get("max_epochs"):
             defaults["trainer"] = {"max_steps": None}
         given = _merged(defaults, options) | chosen
-        with checking(given):
+        with checking(given, f"{HINT} In Python, a.b=1 is a={{'b': 1}}."):
             return Settings.model_validate(given)
 
 

@@ -2,7 +2,9 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import av
@@ -12,7 +14,7 @@ from clean_anomaly.data.names import is_video
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Interval
 from clean_anomaly.errors import InputError
-from clean_anomaly.media.clock import DEFAULT_FPS, Timestamps, read_timestamps
+from clean_anomaly.media.clock import DEFAULT_FPS, Timestamps, read_timestamps, usual_rate
 from clean_anomaly.system.plurals import counted
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,8 @@ _ROUNDING_S = 1  # A player shows whole seconds, so a time may be that far past 
 class IntervalReader:
     """Turns times into frames by a video's timestamps, or by `fps` if it has no such file."""
 
-    def __init__(self, fps: float | None) -> None:
+    def __init__(self, fps: float | None, videos: Sequence[Path]) -> None:
+        self._videos = videos
         self._fps, self._is_given, self._untimed = fps or DEFAULT_FPS, bool(fps), 0
 
     def read(self, line: Line, text: str, video: Path, frames: int | None) -> list[Interval]:
@@ -56,10 +59,14 @@ class IntervalReader:
                 "another rate."
             )
 
+    @cached_property
+    def _undeclared_fps(self) -> float:
+        return self._fps if self._is_given else usual_rate([*filter(is_video, self._videos)])
+
     def _clock(self, video: Path) -> Timestamps:
         with suppress(av.FFmpegError, OSError, InputError):  # Decoding it names the fault.
             if is_video(video):
-                return read_timestamps(video, self._fps)
+                return read_timestamps(video, self._undeclared_fps)
         self._untimed += 1
         return Timestamps(0, np.zeros(1), 1 / self._fps)
 

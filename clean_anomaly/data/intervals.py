@@ -38,7 +38,7 @@ def labelled(
     }
     kept = [video for video in videos if video.name not in problems]
     hint = f"Add the frame labels to {frame_labels}"
-    refuse_or_skip([*problems.values()], skip and bool(kept), report, hint)
+    refuse_or_skip([*problems.values()], skip, report, hint, left=len(kept))
     return kept if skip else [*videos]
 
 
@@ -47,22 +47,25 @@ def in_range(
     frame_labels: Path | None,
     skip: bool = False,
     report: ProblemHandler = refuse,
+    scores_all: bool = False,
 ) -> list[T]:
     """Reject or skip scored videos whose intervals run further past their end than is tolerated."""
-    problems = [item.video.split != "train" and _out_of_range(item) for item in videos]
+    problems = [
+        (scores_all or item.video.split != "train") and _out_of_range(item) for item in videos
+    ]
     kept = [item for item, problem in zip(videos, problems, strict=True) if not problem]
     hint = f"Correct {frame_labels}, use the copy of the video that it describes"
-    refuse_or_skip([problem for problem in problems if problem], skip and bool(kept), report, hint)
+    refuse_or_skip([problem for problem in problems if problem], skip, report, hint, left=len(kept))
     return kept if skip else [*videos]
 
 
-def harmless_overruns(videos: Sequence[HasFrameCount]) -> list[str]:
-    """Describe overruns that do no harm: small ones, and any in training videos."""
+def harmless_overruns(videos: Sequence[HasFrameCount], scores_all: bool = False) -> list[str]:
+    """Describe overruns that do no harm: small ones, and any in videos that are not scored."""
     return [
         overrun
         for item in videos
         if (overrun := _overrun(item, 0))
-        and not (item.video.split != "train" and _out_of_range(item))
+        and not ((scores_all or item.video.split != "train") and _out_of_range(item))
     ]
 
 

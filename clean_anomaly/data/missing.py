@@ -55,9 +55,12 @@ def refuse_or_skip(
     skip: bool,
     report: ProblemHandler = refuse,
     hint: str = "Replace these videos",
+    left: int = 1,
 ) -> None:
-    """Report the faults of single videos, or only warn if `skip` is set."""
-    if skip:
+    """Report the faults of single videos, or only warn if `skip` is set and some are `left`."""
+    if not left:
+        report(problems, f"{hint}. No video would be left without them.")
+    elif skip:
         for problem in problems:
             log.warning(f"{problem} It is skipped.")
     else:

@@ -102,7 +102,8 @@ def _reported(passed: Sequence[PassedOver]) -> list[str]:
     for own in (own for own in passed if own.may_be_recording):
         is_picture = extension(own.file.name) in IMAGE_EXTENSIONS
         alerts[own.file.parent if is_picture else own.file].append(own)
-    return [text for files in alerts.values() for text in passed_over_texts(files)]
+    hint = "That may be a recording, and counts as one. If it is none, move it out of the input."
+    return [f"{text}\n{hint}" for files in alerts.values() for text in passed_over_texts(files)]
 
 
 def _named(paths: Sequence[Path]) -> list[Video]:

@@ -69,7 +69,7 @@ def read_scores(
             )
         except InputError as error:
             problems.append(str(error))
-    refuse_or_skip(problems, skip and bool(spans), hint="Correct the scores")
+    refuse_or_skip(problems, skip, hint="Correct the scores", left=len(spans))
     return spans
 
 

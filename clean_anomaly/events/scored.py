@@ -11,9 +11,10 @@ from clean_anomaly.events.rule import Event, EventRule, Notice
 from clean_anomaly.media.blind import Sight
 from clean_anomaly.media.frames import Gap
 from clean_anomaly.media.timeline import Timeline
+from clean_anomaly.system.plurals import counted
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ScoredVideo:
     """Score `i` covers the frames from `edges[i]` and the time from `seconds[i]`, up to the next.
 
@@ -41,6 +42,25 @@ class ScoredVideo:
     heatmaps: np.ndarray | None = None
     is_new_scene: bool = False
     is_out_of_fold: bool = False
+
+    def __repr__(self) -> str:
+        counts = counted(len(self.scores), "segment"), counted(len(self.events), "event")
+        return f"<ScoredVideo {self.video.name!r}: {', '.join(counts)}>"
+
+    @property
+    def frame_scores(self) -> np.ndarray:
+        """Each frame has the score of its segment."""
+        return np.repeat(self.scores, np.diff(self.edges))
+
+    @property
+    def frame_labels(self) -> np.ndarray | None:
+        """Whether each frame is anomalous. `None` unless the video's dataset says."""
+        if not self.video.split or (self.video.anomalous and not self.video.intervals):
+            return None
+        labels = np.zeros(self.frames, bool)
+        for start, end in self.video.intervals:
+            labels[start:end] = True
+        return labels
 
     @property
     def edges(self) -> np.ndarray:

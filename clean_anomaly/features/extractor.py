@@ -43,6 +43,7 @@ from clean_anomaly.system.progress import progress
 
 log = logging.getLogger(__name__)
 
+_SALVAGE = " (`ffmpeg -i OLD NEW.mkv` saves what decodes of a damaged one)"
 _MAX_DECODERS_PER_DEVICE = 8
 _MAX_CLIPS_AT_ONCE = 32  # From a decoding process, so that it answers well within its deadline.
 
@@ -114,7 +115,7 @@ class Extractor:
         ]:
             failures |= self._fill_cache(again)
 
-        extracted, problems = [], []
+        extracted, problems, has_damage = [], [], False
         for video in progress(videos, "Checking features"):
             job = plans[video]
             if isinstance(job, InputError) or job in failures:
@@ -123,6 +124,7 @@ class Extractor:
             item = self._open(video, job.entries)
             if item.timeline and item.timeline.damage and not keep_damaged:
                 problems.append(damage_text(video.path, item.timeline.damage))
+                has_damage |= video.path.is_file()
             elif abs((video.frames or item.frames) - item.frames) > FRAME_TOLERANCE:
                 problems.append(
                     f"{video.path} has {item.frames:,} frames, but the dataset lists "
@@ -130,10 +132,12 @@ class Extractor:
                 )
             else:
                 extracted.append(item)
-        refuse_or_skip(problems, skip_unreadable and bool(extracted), report)
+        hint = "Replace these videos" + _SALVAGE * has_damage
+        refuse_or_skip(problems, skip_unreadable, report, hint, len(extracted))
         timelines = {item.video.path: item.timeline for item in extracted if item.timeline}
         rates = {path: own.fps for path, own in timelines.items() if not own.is_stamped}
-        note_assumed_rates(rates, " fps sets the rate of those that declare none.")
+        hint = " A wrong rate distorts all motion. fps sets the rate of those that declare none."
+        note_assumed_rates(rates, hint)
         return extracted
 
     def extract_clips(self, clips: Sequence[Clip]) -> np.ndarray:
@@ -236,7 +240,8 @@ class Extractor:
                 done = resources.decoders.map(attempt, waiting, lanes)
                 waiting = [job for job, is_done in zip(waiting, done, strict=True) if not is_done]
                 time.sleep(0.5 * bool(waiting))
-        log.info(f"Decoded {meter.frames:,} frames, at {meter.rate:,.0f} a second.")
+        if meter.frames:
+            log.info(f"Decoded {meter.frames:,} frames, at {meter.rate:,.0f} a second.")
         return failures
 
     def _write(

@@ -9,6 +9,7 @@ import numpy as np
 
 from clean_anomaly.data.feature_folder import FeatureFolder
 from clean_anomaly.data.marks import Mark
+from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.video import VideoDataset
 from clean_anomaly.errors import InputError
@@ -43,13 +44,16 @@ class MarkedStretch:
 def marked_stretches(
     marks: Sequence[Mark], source: FeatureSource, train: Sequence[SegmentedVideo], fps: float
 ) -> list[MarkedStretch]:
-    if not marks:
+    lost = [mark for mark in marks if source.extractor and not is_video(mark.video.path)]
+    refuse_or_skip(
+        [str(mark.line.error(f"there is no video at {mark.video.path}.")) for mark in lost],
+        source.settings.missing == "skip",
+        hint="Correct the paths, remove these rows",
+    )
+    if not (marks := [mark for mark in marks if mark not in lost]):
         return []
     first = {mark.video: mark for mark in reversed(marks)}
     if source.extractor:
-        for mark in first.values():
-            if not is_video(mark.video.path):
-                raise mark.line.error(f"there is no video at {mark.video.path}. Correct the path.")
         loaded = source.extractor.extract([*first], keep_damaged=True)
     else:
         loaded = [_marked_features(mark, source, train) for mark in first.values()]

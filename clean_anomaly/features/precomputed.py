@@ -69,7 +69,7 @@ def load_features(
     odd = _odd_sizes(opened)
     sound = {video: parts for video, parts in opened.items() if video not in odd}
     problems += odd.values()
-    refuse_or_skip(problems, skip_missing and bool(sound), report, "Replace these files")
+    refuse_or_skip(problems, skip_missing, report, "Replace these files", left=len(sound))
     return segment_all(sound, pooled, step, skip_missing, report)
 
 

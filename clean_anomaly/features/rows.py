@@ -44,7 +44,7 @@ def segment_all(
             f"If each row is {step} frames, set dataset.pooled=false. Else put the videos or a "
             "frame_counts.csv (video,frames) in the dataset's folder"
         )
-        refuse_or_skip(problems, skip and len(stuck) < len(opened), report, hint)
+        refuse_or_skip(problems, skip, report, hint, left=len(opened) - len(stuck))
     known = [(rows, frames) for v, (rows, frames) in lengths.items() if frames and steps[v]]
     most_fit = 2 * sum(fits_unpooled(*own, step) for own in known) > len(known)
     segmented, problems = [], []
@@ -63,7 +63,7 @@ def segment_all(
             "frames, set dataset.frames_per_row, or dataset.pooled=true for equal shares.\n"
             "Else replace these files"
         )
-        refuse_or_skip(problems, skip and bool(segmented), report, hint)
+        refuse_or_skip(problems, skip, report, hint, left=len(segmented))
     if shared_rows:
         log.info(f"The features are pooled to {shared_rows} segments a video.")
     if uncounted := sum(not item.video.frames for item in segmented):

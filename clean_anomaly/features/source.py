@@ -20,7 +20,7 @@ from clean_anomaly.features.precomputed import load_features
 from clean_anomaly.features.preparation import Sampling
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.segments import SegmentedVideo
-from clean_anomaly.media.clock import DEFAULT_FPS
+from clean_anomaly.media.clock import usual_rate
 
 
 @dataclass(frozen=True)
@@ -96,15 +96,14 @@ class FeatureSource:
         return FeatureLayout.of(videos, joins).changed(self.settings)
 
 
-def sampling_of(settings: Settings) -> Sampling:
-    return Sampling(
-        settings.dataset.sample_fps, settings.fps or settings.dataset.fps or DEFAULT_FPS
-    )
+def sampling_of(settings: Settings, dataset: VideoDataset) -> Sampling:
+    fps = settings.fps or settings.dataset.fps or usual_rate([v.path for v in dataset.videos])
+    return Sampling(settings.dataset.sample_fps, fps)
 
 
-def build_extractor(settings: Settings, resources: Resources) -> Extractor:
+def build_extractor(settings: Settings, resources: Resources, dataset: VideoDataset) -> Extractor:
     backbones = build_backbones(settings.backbone, resources.cache_dir)
-    return Extractor(backbones, resources, sampling_of(settings))
+    return Extractor(backbones, resources, sampling_of(settings, dataset))
 
 
 def _present(

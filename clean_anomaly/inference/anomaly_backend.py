@@ -128,7 +128,7 @@ class AnomalyBackend:
         videos = source.load(dataset, videos_to_test(dataset))
         faults = {item: fault for item in videos if (fault := self._fault(item))}
         videos = [item for item in videos if item not in faults]
-        refuse_or_skip([*faults.values()], settings.missing == "skip" and bool(videos))
+        refuse_or_skip([*faults.values()], settings.missing == "skip", left=len(videos))
         unseen = self.info.not_for_testing(dataset.is_split)
         if {item.fingerprint() for item in videos} <= {*unseen}:
             return self.out_of_fold(videos) or without_training_videos(videos, unseen)

@@ -67,6 +67,11 @@ class Backend(Protocol):
 def as_frames(array: np.ndarray) -> np.ndarray | None:
     """Give (frames, height, width, 3) RGB bytes, or `None` if the array holds features."""
     if array.ndim == 3 and array.dtype == np.uint8:
+        if array.shape[2] in (3, 4):
+            raise InputError(
+                f"The shape {array.shape} is that of one picture. Give a video's frames, as "
+                "(frames, height, width, 3)."
+            )
         array = np.repeat(array[..., None], 3, axis=3)  # They are grey.
     if array.ndim < 4:
         return None

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,7 +29,7 @@ from clean_anomaly.inference.masks import NEEDS_REGIONS, set_masks
 from clean_anomaly.inference.model_file import ModelInfo, load_model
 from clean_anomaly.inference.testing import measure_test, open_new_test, score_test
 from clean_anomaly.media.frames import damage_text
-from clean_anomaly.system.gpus import default_device
+from clean_anomaly.system.gpus import default_device, usable_device
 from clean_anomaly.system.tensor_files import is_violence_model
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,18 @@ class Detector:
     """
 
     def __init__(self, backend: Backend) -> None:
+        if isinstance(backend, str | os.PathLike):
+            raise InputError(f"Open a model with Detector.load({os.fspath(backend)!r}).")
         self.backend = backend
+
+    def __repr__(self) -> str:
+        return f"<Detector: {self.backend.note}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @classmethod
     def load(
@@ -96,7 +107,7 @@ class Detector:
         with checking(given):
             settings = Settings.model_validate(given)
         if not resources:
-            devices = [torch.device(device) if device else default_device()]
+            devices = [usable_device(device) if device else default_device()]
             resources = Resources(Path(cache_dir or default_cache_dir()), devices=devices)
         if is_violence_model(path := Path(checkpoint).expanduser()):
             from clean_anomaly.inference.violence_backend import ViolenceBackend  # An extra.
@@ -107,8 +118,8 @@ class Detector:
         network, info = load_model(path)
         info = replace(info.changed(smoothing, **alarms), fps=float(fps or info.fps))
         info = replace(info, feature_layout=info.feature_layout.changed(settings.dataset))
-        if masks is not None:
-            set_masks(network, masks)
+        if settings.masks is not None:
+            set_masks(network, settings.masks)
         network.to(resources.devices[0])
         return cls(AnomalyBackend(network, info, resources, weights or {}, backbones, pooled))
 
@@ -119,7 +130,21 @@ class Detector:
         >>> Detector.load("strict.ckpt").alarms.threshold
         0.9
         """
-        self.backend.save(Path(path).expanduser())
+        if (path := Path(path).expanduser()).is_dir():
+            raise InputError(f"{path} is a folder. Name a file, such as {path / 'model.ckpt'}.")
+        if path.suffix.lower() == ".onnx":
+            raise InputError(f"save writes a model.ckpt. Use export for {path}.")
+        self.backend.save(path)
+
+    def export(self, path: FilePath) -> float:
+        """Write an anomaly model as ONNX, and give how far ONNX Runtime's scores differ at most."""
+        backend = self.anomaly_backend("ONNX export")
+        from clean_anomaly.inference.export import export_onnx  # An extra.
+
+        info = backend.info
+        notes = {name: str(value) for name, value in asdict(info.alarms.rule).items()}
+        notes["features"] = info.feature_text
+        return export_onnx(Path(path).expanduser(), backend.network, info.scale, notes)
 
     def score(
         self, *video: FilePath | ArrayLike, fps: float | None = None, frames: int | None = None
@@ -144,7 +169,9 @@ class Detector:
             log.warning(text)
         return scored
 
-    def score_all(self, *places: FilePath) -> tuple[list[ScoredVideo], list[str]]:
+    def score_all(
+        self, *places: FilePath | Iterable[FilePath]
+    ) -> tuple[list[ScoredVideo], list[str]]:
         """Score all that is in `places`. Give the results, and why each of the others failed.
 
         A damaged video has both: the scores of all that decodes, and a message.
@@ -153,7 +180,10 @@ class Detector:
         >>> len(videos), problems
         (1, ['absent.mp4 does not exist.'])
         """
-        return self._score(*self.backend.open(_paths(places)))
+        files = [
+            f for own in places for f in ([own] if isinstance(own, str | os.PathLike) else own)
+        ]
+        return self._score(*self.backend.open(_paths(files)))
 
     def features(self, *video: FilePath | ArrayLike) -> np.ndarray:
         """Give what an anomaly model's network takes of one video, as (crops, segments, width).
@@ -178,13 +208,17 @@ class Detector:
         >>> Detector.load("model.ckpt").evaluate("videos.csv")["video_auc"]
         1.0
         """
-        settings = with_data(Settings.of(dataset=dataset).dataset, data)
-        listed = read_dataset(settings, self.backend.resources.cache_dir)
-        backend = self.backend
-        if isinstance(backend, AnomalyBackend) and settings.fps:
-            backend = replace(backend, info=replace(backend.info, fps=settings.fps))
-        scored = score_test(backend, open_new_test(backend, listed, settings), settings)
-        return measure_test(scored, listed.frame_labels is not None, backend.runs)
+        scored, by_frame = self._test(data, dataset)
+        return measure_test(scored, by_frame, self.backend.runs)
+
+    def score_test(self, data: Data = None, **dataset: Any) -> list[ScoredVideo]:
+        """Give the scored videos that `evaluate` measures, with their labels.
+
+        >>> video = Detector.load("model.ckpt").score_test("videos.csv")[0]
+        >>> video.frame_scores.shape == video.frame_labels.shape == (video.frames,)
+        True
+        """
+        return self._test(data, dataset)[0]
 
     def close(self) -> None:
         """End the decoding processes now, and not when the detector is dropped."""
@@ -193,6 +227,11 @@ class Detector:
     @property
     def alarms(self) -> Alarms:
         return self.backend.alarms
+
+    @property
+    def threshold(self) -> float:
+        """It is fixed. `load` takes another."""
+        return self.alarms.rule.threshold
 
     @property
     def network(self) -> Scorer:
@@ -207,6 +246,20 @@ class Detector:
         if not isinstance(self.backend, AnomalyBackend):
             raise InputError(f"{purpose} needs an anomaly model, and this is a violence model.")
         return self.backend
+
+    def _test(self, data: Data, options: dict[str, Any]) -> tuple[list[ScoredVideo], bool]:
+        """Score the test videos, and tell whether they have frame labels."""
+        if data is None and not options:
+            raise InputError("Give the dataset: a folder, a manifest, or the dataset settings.")
+        given = options.pop("dataset", {})  # As `train` takes it.
+        options = ({"name": given} if isinstance(given, str) else dict(given)) | options
+        settings = with_data(Settings.of(dataset=options).dataset, data)
+        listed = read_dataset(settings, self.backend.resources.cache_dir)
+        backend = self.backend
+        if isinstance(backend, AnomalyBackend) and settings.fps:
+            backend = replace(backend, info=replace(backend.info, fps=settings.fps))
+        scored = score_test(backend, open_new_test(backend, listed, settings), settings)
+        return scored, listed.frame_labels is not None
 
     def _score(
         self, videos: Sequence[Any], problems: list[str]

@@ -21,7 +21,7 @@ try:
     import onnxscript  # noqa: F401  torch's exporter needs it.
 except ImportError as error:
     raise InputError(
-        f"task=export needs {error.name}. Install clean-anomaly with its extra: "
+        f"ONNX export needs {error.name}. Install clean-anomaly with its extra: "
         "pip install '.[export]' in its checkout."
     ) from error
 

@@ -75,6 +75,12 @@ class ModelInfo:
     def scale(self) -> ScoreScale:
         return ScoreScale(self.smoothing, self.compress)
 
+    @property
+    def feature_text(self) -> str:
+        """Say how the features are made."""
+        kinds = " and ".join(map(str, self.backbones or self.feature_folders))
+        return f"{kinds}, at {self.sample_fps:g} samples a second" if self.sample_fps else kinds
+
     def changed(self, smoothing: int | None, **settings: float | None) -> Self:
         """Take over the smoothing and the alarm settings that are given, with true rates."""
         old, alarms = self.alarms, self.alarms.changed(**settings)
@@ -145,7 +151,8 @@ def _network_class(path: Path, name: str, module: str | None) -> type[Scorer]:
     if len(found) != 1:
         raise InputError(
             f"{path} holds a {name}, which is not part of clean_anomaly. "
-            "Add the method and the --config-dir that it was trained with."
+            "Add the method and the --config-dir that it was trained with. In Python, import or "
+            "define that class first."
         )
     return found[0]
 

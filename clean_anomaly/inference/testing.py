@@ -29,7 +29,7 @@ def score_test(
     spread: Spread = in_this_process,
 ) -> list[ScoredVideo]:
     scored, problems = backend.score(videos, spread)
-    refuse_or_skip(problems, settings.missing == "skip" and bool(scored))
+    refuse_or_skip(problems, settings.missing == "skip", left=len(scored))
     return scored
 
 

@@ -2,9 +2,11 @@
 
 import logging
 import math
+import statistics
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,12 +19,19 @@ from clean_anomaly.media.files import CONTAINER_EXTENSIONS, extension
 from clean_anomaly.media.frame_folders import is_frames
 from clean_anomaly.media.frames import Gap
 from clean_anomaly.media.gaps import is_pause
-from clean_anomaly.media.probe import has_timestamps, open_container, until_failure, video_stream
+from clean_anomaly.media.probe import (
+    has_header,
+    has_timestamps,
+    open_container,
+    until_failure,
+    video_stream,
+)
 from clean_anomaly.media.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
 _NAMED = 10
+_SAMPLED_FILES = 15
 DEFAULT_FPS = 25
 """Used for folders of frames, and for files that declare no frame rate."""
 
@@ -86,12 +95,29 @@ def note_assumed_rates(rates: Mapping[Path, float], hint: str = "") -> None:
 def frame_step(container: InputContainer, path: Path, fps: float) -> float:
     """Give the time between frames that a file declares. A raw stream may leave it to `fps`."""
     stream = video_stream(container, path)
-    is_declared = has_timestamps(container) or (
-        stream.codec_context and stream.codec_context.framerate
-    )
-    if not is_declared and may_lack_rate(path):
+    if not _declares_rate(container, stream) and may_lack_rate(path):
         return 1 / fps
     return 1 / float(stream.guessed_rate or DEFAULT_FPS)
+
+
+def usual_rate(videos: Sequence[Path]) -> float:
+    """Give the rate for those of a dataset's videos that declare none: the median of the others."""
+    rates = []
+    files = sorted(filter(Path.is_file, videos)) if any(map(may_lack_rate, videos)) else []
+    for file in files[:: 1 + len(files) // _SAMPLED_FILES]:
+        # Decoding it names the fault.
+        with suppress(av.FFmpegError, OSError, InputError), open_container(file) as container:
+            stream = video_stream(container, file)
+            rate = stream.average_rate if has_header(container) else stream.guessed_rate
+            if rate and _declares_rate(container, stream):
+                rates.append(round(float(rate), 3))
+    return statistics.median_low(rates) if rates else DEFAULT_FPS
+
+
+def _declares_rate(container: InputContainer, stream: av.VideoStream) -> bool:
+    return has_timestamps(container) or bool(
+        stream.codec_context and stream.codec_context.framerate
+    )
 
 
 def read_timestamps(path: Path, fps: float = DEFAULT_FPS) -> Timestamps:

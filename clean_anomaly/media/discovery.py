@@ -12,7 +12,8 @@ import av
 from clean_anomaly.errors import InputError
 from clean_anomaly.media.files import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, extension, walk
 from clean_anomaly.media.frame_folders import is_label_name, videos_among
-from clean_anomaly.media.frame_names import MIN_FRAMES, UnorderedError
+from clean_anomaly.media.frame_names import MIN_FRAMES, UnorderedError, are_further_apart
+from clean_anomaly.media.gaps import LONGEST_STEP_S
 from clean_anomaly.media.passed_over import PassedOver
 from clean_anomaly.media.probe import open_container, video_stream
 
@@ -55,11 +56,18 @@ def find_videos(root: Path) -> Found:
             if kinds[name] in _NEVER_VIDEO:
                 found.pass_over(folder, [name], "as other kinds of file")
             else:
-                alert = kinds[name] in recorded or _size(folder / name) >= _RECORDING_BYTES
+                alert = _may_be_recording(folder / name, recorded)
                 found.pass_over(folder, [name], "as FFmpeg does not open them as video", alert)
         if pictures := [name for name in names if kinds[name] in IMAGE_EXTENSIONS]:
             _sort_pictures(found, root, folder, pictures, videos)
     return found
+
+
+def _may_be_recording(file: Path, recorded: set[str]) -> bool:
+    """Judge a file that does not open, beside videos with the `recorded` extensions."""
+    kind = extension(file.name)
+    is_unfinished = kind in (".tmp", ".part") and extension(file.stem) in VIDEO_EXTENSIONS
+    return kind in recorded or is_unfinished or _size(file) >= _RECORDING_BYTES
 
 
 def _sort_pictures(
@@ -85,7 +93,11 @@ def _sort_pictures(
             found.pass_over(folder, pictures, f"as their folder {error}", True)
             return
         long = {}
-    found.videos += [folder] if len(long) == 1 else [folder / name for name in long]
+    for name, frames in long.items():
+        if folder != root and are_further_apart(frames, LONGEST_STEP_S):
+            found.pass_over(folder, frames, f"as snapshots, over {LONGEST_STEP_S} s apart")
+        else:
+            found.videos.append(folder if len(long) == 1 else folder / name)
     strays = sorted({*pictures}.difference(*long.values()))
     why = f"as stray pictures (a video has at least {MIN_FRAMES}, numbered under one name)"
     found.pass_over(folder, strays, why, len(strays) >= MIN_FRAMES)

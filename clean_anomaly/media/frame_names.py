@@ -15,11 +15,16 @@ MIN_FRAMES = 8
 
 _HOUR, _SIXTY = r"(?:[01]\d|2[0-3])", r"[0-5]\d"
 _DATE = r"(?:19\d|20\d|2)\d[-_.]?[01]\d[-_.]?[0-3]\d\D{0,4}"
+_UNIX_TIME = r"1[3-9]\d{8}"
 _TIME_OF_DAY = re.compile(rf"(?:{_HOUR}[-_:.h]|\d[-:]){_SIXTY}[-_:.m]{_SIXTY}")
 _TIME = re.compile(
     rf"{_DATE}{_HOUR}\D?{_SIXTY}\D?{_SIXTY}(?:\d\d\d)*|{_DATE}{_HOUR}\D{_SIXTY}"
     rf"|{_TIME_OF_DAY.pattern}|(?!000){_HOUR}{_SIXTY}{_SIXTY}|\d+[:m]{_SIXTY}"
-    r"|1[3-9]\d{8}"  # Unix time.
+    rf"|{_UNIX_TIME}"
+)
+_MOMENT = re.compile(
+    rf"{_DATE}{_HOUR}(?:\D?{_SIXTY}\D?{_SIXTY}|\D?(?P<minute>{_SIXTY}))"
+    rf"|{_TIME_OF_DAY.pattern}|(?<!\d){_UNIX_TIME}"
 )
 _NUMBER = re.compile(r"(\d+)")
 _TIME_OR_NUMBER = re.compile(rf"((?:{_TIME.pattern})(?!\d)|\d+)")
@@ -57,6 +62,17 @@ def sequences(names: Iterable[str]) -> dict[str, list[str]]:
             if place == following:
                 raise UnorderedError(f"has a frame twice: {name} and {other}")
     return {video: [name for _, name in frames] for video, frames in sorted(videos.items())}
+
+
+def are_further_apart(frames: Sequence[str], seconds: int) -> bool:
+    """Tell whether a video's names hold times, mostly over `seconds` apart: at most 30."""
+    times = []
+    for name in frames:
+        if not (moments := [*_MOMENT.finditer(name)]):
+            return False
+        times.append(moments[-1][0] + "00" * bool(moments[-1]["minute"]))
+    steps = [after - before for before, after in pairwise(_values(times))]
+    return 2 * sum(step > seconds for step in steps) > len(steps)
 
 
 def _split(stems: Sequence[str]) -> list[list[str]]:

@@ -8,6 +8,8 @@ from functools import cache
 
 import torch
 
+from clean_anomaly.errors import InputError
+
 log = logging.getLogger(__name__)
 
 _INDEX = "https://download.pytorch.org/whl"
@@ -37,6 +39,15 @@ def why_gpu_unusable(numbers: Iterable[int]) -> str | None:
                 f"  {_install(_OLDEST_BUILD if major < 10 else _NEWEST_BUILD)}"
             )
     return None
+
+
+def usable_device(name: str | torch.device) -> torch.device:
+    try:
+        torch.empty(0, device=name)
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"torch cannot use the device {name}: {cause}") from error
+    return torch.device(name)
 
 
 def default_device() -> torch.device:

@@ -19,7 +19,7 @@ def progress(
 
 def bar(**options: Any) -> "tqdm[Any]":
     """Show a bar on standard error once the work has taken a second."""
-    interval = 0.2 if sys.stderr.isatty() else 10
+    interval = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
     return tqdm(mininterval=interval, **_defaults | options)
 
 

@@ -6,7 +6,7 @@ import statistics
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -17,24 +17,22 @@ from torch import Tensor
 
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data, read_dataset, with_data
-from clean_anomaly.data.intervals import in_range, labelled
 from clean_anomaly.data.marks import read_marks
 from clean_anomaly.data.names import is_video
 from clean_anomaly.data.splits import (
-    FEW_VIDEOS,
     check_classes,
-    with_joined_groups,
     with_splits,
 )
-from clean_anomaly.data.video import Split, VideoDataset
+from clean_anomaly.data.video import Split
 from clean_anomaly.errors import InputError
 from clean_anomaly.features.marks import MarkedStretch, leaked_videos, marked_stretches
-from clean_anomaly.features.repeats import copy_groups, without_training_videos
+from clean_anomaly.features.repeats import without_training_videos
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.scenes import background_tells_labels
 from clean_anomaly.features.segments import SegmentedVideo, pooled_to
 from clean_anomaly.features.sound import sound_part, with_borrowed_sound
-from clean_anomaly.features.source import FeatureSource, build_extractor, sampling_of
+from clean_anomaly.features.source import FeatureSource, build_extractor
+from clean_anomaly.features.splitting import has_few_videos, split_loaded
 from clean_anomaly.features.timing import with_timelines
 from clean_anomaly.media.clock import DEFAULT_FPS
 from clean_anomaly.system.gpus import default_device
@@ -199,15 +197,19 @@ class VideoDataModule(LightningDataModule):
         self.dataset = dataset = with_splits(listed, 0, 0)
         check_classes(planned.videos, dataset.source, not settings.has_memory)
         self.source = source = FeatureSource.of(
-            dataset, settings.dataset, resources, lambda: build_extractor(settings, resources)
+            dataset,
+            settings.dataset,
+            resources,
+            lambda: build_extractor(settings, resources, dataset),
         )
         # Precomputed features are checked as one set, and marks keep whole groups out of the test.
         test = test or bool(marks) or not source.extractor or not listed.is_split
         loaded = source.load(dataset, [v for v in dataset.videos if test or v.split != "test"])
         self.pooled_rows, self.feature_layout = pooled_to(loaded), source.layout_of(loaded)
-        loaded = self._split(listed, loaded)
+        self.is_out_of_fold &= has_few_videos(listed, settings)
+        self.dataset, loaded = split_loaded(listed, loaded, settings, self.is_out_of_fold)
         train, val, tested = ([v for v in loaded if v.video.split == s] for s in get_args(Split))
-        self.marks = marked_stretches(marks, source, train, sampling_of(settings).fps)
+        self.marks = marked_stretches(marks, source, train, self._given_fps)
         # A few anomalies alone would teach the network less than its memory knows without them.
         has_anomalies = any(item.video.anomalous for item in train)
         marked = [own.as_video() for own in self.marks if has_anomalies or not own.is_anomalous]
@@ -223,7 +225,7 @@ class VideoDataModule(LightningDataModule):
             )
         # Again, after any skip.
         check_classes([item.video for item in train], dataset.source, not settings.has_memory)
-        self.fps = settings.fps or settings.dataset.fps or _usual_rate(train)
+        self.fps = settings.fps or settings.dataset.fps or _usual_rate(train, source)
         if (part := sound_part(source.specs)) is not None:
             filled, self.mean_sound = with_borrowed_sound([*train, *self.marked], part)
             train, self.marked = filled[: len(train)], filled[len(train) :]
@@ -239,34 +241,13 @@ class VideoDataModule(LightningDataModule):
         if test:
             self._keep_test(tested)
 
-    def _split(self, listed: VideoDataset, loaded: list[SegmentedVideo]) -> list[SegmentedVideo]:
-        """Hold out the test and validation videos, now that near copies can be kept together."""
-        holdout, train = (
-            self.settings.dataset.holdout,
-            [v for v in loaded if v.video.split == "train"],
-        )
-        is_few = not listed.is_split and holdout is None and len(listed.videos) < FEW_VIDEOS
-        self.is_out_of_fold &= is_few
-        if self.is_out_of_fold:
-            log.info("The dataset has no split and few videos, so each is tested out of fold.")
-        copies = [[train[number].video.name for number in own] for own in copy_groups(train)]
-        grouped = replace(listed, videos=with_joined_groups(listed.videos, copies))
-        holdout = 0 if self.is_out_of_fold else holdout
-        self.dataset = dataset = with_splits(grouped, holdout, self.settings.validation)
-        places = {
-            video.name: {"split": video.split, "group": video.group} for video in dataset.videos
-        }
-        loaded = [replace(v, video=replace(v.video, **places[v.video.name])) for v in loaded]  # type: ignore[arg-type]
-        labels, skip = dataset.frame_labels, self.settings.dataset.missing == "skip"
-        kept = {*labelled([item.video for item in loaded], labels, skip)}
-        loaded = in_range([item for item in loaded if item.video in kept], labels, skip)
-        if self.is_out_of_fold and any(v.video.anomalous and not v.video.intervals for v in train):
-            self.dataset = replace(dataset, frame_labels=None)
-        return loaded
+    @property
+    def _given_fps(self) -> float:
+        return self.settings.fps or self.settings.dataset.fps or DEFAULT_FPS
 
     def _prepared(self, videos: Sequence[SegmentedVideo]) -> list[SegmentedVideo]:
         """Give videos to train on their timelines, and leave out any that show nothing."""
-        videos = with_timelines(videos, sampling_of(self.settings).fps, self.source.resources)
+        videos = with_timelines(videos, self._given_fps, self.source.resources)
         for item in (item for item in videos if not item.scored_runs()):
             log.warning(
                 f"{item.video.path} is blank or frozen throughout, so it is not trained on."
@@ -301,11 +282,14 @@ def _unscaled(rows: Tensor, _: int) -> Tensor:
     return rows
 
 
-def _usual_rate(videos: Sequence[SegmentedVideo]) -> float:
-    """Give the median frame rate. Frames without timestamps keep the rate of their reading."""
+def _usual_rate(videos: Sequence[SegmentedVideo], source: FeatureSource) -> float:
+    """Give the median frame rate. Videos without timestamps keep the rate of their reading."""
+    timelines = [item.timeline for item in videos if item.timeline]
+    if source.extractor and not all(own.is_stamped for own in timelines):
+        return source.extractor.sampling.fps
     if not all(item.video.path.is_file() and is_video(item.video.path) for item in videos):
         return DEFAULT_FPS
-    return round(statistics.median_low(v.timeline.fps for v in videos if v.timeline), 3)
+    return round(statistics.median_low(own.fps for own in timelines), 3)
 
 
 def refuse_options(names: Collection[str], owner: str) -> None:

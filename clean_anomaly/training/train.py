@@ -1,14 +1,16 @@
 """`train`: from videos to a detector with a calibrated threshold."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from pytorch_lightning import Trainer
+from pytorch_lightning.utilities.seed import isolate_rng
 
 from clean_anomaly.config.settings import Settings
 from clean_anomaly.data.datasets.registry import Data
@@ -72,6 +74,29 @@ def train(
     else:
         data = VideoDataModule(data, settings, out_of_fold=bool(settings.alarms.folds))
     limit_kernel_caches()
+    with isolate_rng(include_cuda=False), _interruptible():  # It seeds the global generators.
+        return _train(data, trainer, settings, checkpoints)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Lightning turns Ctrl-C into an exit, and ignores it from then on."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, handler)
+        raise stop.__context__ from None
+
+
+def _train(
+    data: VideoDataModule,
+    trainer: Trainer | None,
+    settings: Settings,
+    checkpoints: Checkpoints | None,
+) -> Detector:
     with nullcontext() if trainer else quiet_lightning():
         trainer = trainer or build_trainer(settings.trainer)
         if trainer.global_step:
@@ -100,7 +125,16 @@ def train(
     backend.info = replace(backend.info, alarms=alarms, validation=validation, held_out=held_out)
     if settings.alarms.folds and not alarms.is_calibrated and alarms.threshold is None:
         log.warning(alarms)
+        _name_highest_normal(held_out, data)
     return Detector(backend)
+
+
+def _name_highest_normal(runs: Sequence[HeldOutRun], data: VideoDataModule) -> None:
+    videos = dict(zip(data.fingerprints, data.videos["train"], strict=True))
+    normal = [run for run in runs if not run.anomalous and run.video in videos]
+    if top := max(normal, key=lambda run: run.logits.mean(axis=0).max(), default=None):
+        path = videos[top.video].video.path
+        log.info(f"The normal video that scores highest is {path}. Check that it is normal.")
 
 
 def _fit(

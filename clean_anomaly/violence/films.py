@@ -70,10 +70,10 @@ def dataset_films(
     missing = {dataset.source: [video for video in videos if not is_video(video.path)]}
     present = without_missing(videos, missing, skip, "Add the videos")
     films, problems = open_films(present, resources, longest_s, dataset.edited)
-    refuse_or_skip(problems, skip and bool(films))
+    refuse_or_skip(problems, skip, left=len(films))
     faults = {film: fault for film in films if (fault := mismatch(film, dataset.fps))}
     hint = f"Correct {dataset.source}, use the copy of the video that it describes"
-    refuse_or_skip([*faults.values()], skip and len(faults) < len(films), hint=hint)
+    refuse_or_skip([*faults.values()], skip, hint=hint, left=len(films) - len(faults))
     return [film for film in films if film not in faults]
 
 

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from samples import feature_dataset, noise, own_videos, save, write
+from samples import encoded, feature_dataset, noise, own_videos, save, write
 
 from clean_anomaly.data.datasets.synthetic import render_synthetic
 from clean_anomaly.media.decode import open_frames
@@ -86,3 +87,20 @@ def test_a_renamed_or_re_encoded_video_is_found_without_weights(cli, tmp_path):
         ("larger", second.name),
         ("renamed", first.name),
     ]
+
+
+def test_check_and_training_agree_on_videos_that_are_tested_out_of_fold(cli, refusal, data):
+    rows = [row.split(",") for row in Path("videos.csv").read_text().splitlines()]
+    write(Path("videos.csv"), text := "\n".join(",".join(row[:2] + row[3:]) for row in rows))
+    assert "each is tested out of fold" in cli(*data, "alarms.folds=2").output
+    write(Path("videos.csv"), re.sub(r"(v0[13].*,).*", r"\g<1>0-9000", text))
+    for task in ("check", "train"):
+        message = refusal(*data[1:], f"task={task}", "alarms.folds=2")
+        assert re.findall(r"(\w+) has \d+ frames, but an interval", message) == ["v01", "v03"]
+
+
+def test_skip_is_not_advised_where_it_would_leave_nothing(refusal, tmp_path):
+    file = encoded(tmp_path / "data/normal/a.ts", "mpegts", frames=100)
+    os.truncate(file, file.stat().st_size * 2 // 3 + 1)
+    message = refusal("task=check", "dataset.root=data", "dataset.missing=skip")
+    assert re.search("ffmpeg -i OLD NEW.mkv.* No video would be left", message)

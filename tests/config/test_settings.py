@@ -34,6 +34,9 @@ def test_python_the_command_line_and_the_classes_have_the_same_defaults(cli, met
     ("options", "message"),
     [
         ({"methd": "paper"}, "methd is not a setting. Is it method?"),
+        ({"max_steps": 5}, "Is it trainer.max_steps?"),
+        ({"training": {"lr": 1}}, "Is it training.learning_rate?"),
+        ({"alarms.folds": 0}, "write alarms.folds=… as alarms={'folds': …}"),
         ({"method": "papr"}, "method=papr is not one of best, paper"),
         ({"backbone": "xclp"}, "backbone=xclp is not one of regions"),
         ({"backbone": {"xclip": {"weight": "a"}}}, "Is it backbone.xclip.weights?"),
@@ -62,7 +65,28 @@ def test_a_wrong_setting_of_any_group_is_refused_before_torch_is_imported():
 
 def test_a_key_of_one_s_own_is_taken_unless_it_looks_mistyped(cli, refusal):
     assert "smothing is not a setting. Is it smoothing?" in refusal("+smothing=3")
-    assert "nowhere is not a folder" in refusal("+my_disk=nowhere", "dataset.root=${my_disk}")
+    assert "nowhere is not a folder" in refusal("+root=nowhere", "dataset.root=${root}")
+
+
+@pytest.mark.parametrize("plus", ["", "+"])
+def test_a_setting_without_its_group_is_refused(refusal, plus):
+    assert "threshold is not a setting. Is it alarms.threshold" in refusal(f"{plus}threshold=0.7")
+    assert "Is it checkpoint?" in refusal(f"{plus}model=model.ckpt")
+
+
+def test_a_word_that_is_no_setting_is_refused_unseen(cli):
+    with pytest.raises(SystemExit, match="Argument 3 is not NAME=VALUE") as stop:
+        cli("task=predict", "input=a.mp4", "secret", bare=True)
+    assert "secret" not in str(stop.value)
+
+
+def test_a_setting_of_another_task_is_named(refusal, capsys):
+    refusal("task=check", "input=videos")
+    assert "input has no effect on task=check" in capsys.readouterr().out
+
+
+def test_one_mask_needs_no_second_pair_of_brackets():
+    assert Settings.of(masks=[0, 0, 0.3, 0.1]).masks == [[0, 0, 0.3, 0.1]]
 
 
 @pytest.mark.parametrize(

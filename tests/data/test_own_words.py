@@ -3,8 +3,9 @@
 import zipfile
 
 import pytest
-from samples import encoded, noise, numbered_video, save, write
+from samples import encoded, noise, numbered_folder, numbered_video, save, write
 
+from clean_anomaly import VideoDataModule
 from clean_anomaly.data.datasets.folder import read_folder
 from clean_anomaly.data.datasets.manifest import read_manifest
 from clean_anomaly.data.datasets.shanghaitech import read_shanghaitech
@@ -147,3 +148,22 @@ def test_skip_covers_a_row_whose_frames_or_intervals_are_wrong(tmp_path, caplog,
         manifest(tmp_path, text)
     assert [video.name for video in manifest(tmp_path, text, missing="skip")] == ["a", "c"]
     assert caplog.text.count("It is skipped") == 2
+
+
+def test_a_recorder_s_folder_is_taken_as_it_is_if_all_of_it_is_normal(tmp_path):
+    tree(tmp_path, "", "2026-12-30/08", "2026-12-31/08")
+    with pytest.raises(InputError, match=r"If all your videos are normal, add 'dataset.normal=\*'"):
+        read_folder(tmp_path)
+    assert [video.anomalous for video in read_folder(tmp_path, "*").videos] == [False] * 3
+
+
+def test_videos_without_a_rate_take_that_of_the_others(tmp_path):
+    encoded(tmp_path / "a.mp4", "mp4", fps=10)
+    encoded(tmp_path / "b.mjpeg", "mjpeg", "mjpeg", frames=30)
+    numbered_folder(tmp_path / "c", 40)
+    assert manifest(tmp_path, "path,label,intervals\na.mp4,0,\nb.mjpeg,0,\nc,1,1s-2s")[
+        2
+    ].intervals == ((10, 20),)
+    data = VideoDataModule("m.csv", dataset={"holdout": 0}).load()
+    assert [item.timeline.seconds[-1] for item in data.videos["train"]] == pytest.approx([2, 3, 4])
+    assert data.fps == 10

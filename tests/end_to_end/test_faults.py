@@ -82,8 +82,8 @@ def test_without_a_network_missing_weights_are_named(tmp_path):
     [
         ("videos are in the feature cache", signal.SIGINT),  # test_extraction has its kill.
         ("fold 2 of 2", signal.SIGKILL),  # test_resume has Ctrl-C in training.
-        ("Pseudo labels", signal.SIGINT),
-        ("Pseudo labels", signal.SIGKILL),
+        ("pseudo_labels.csv", signal.SIGINT),  # The test and the report follow it.
+        ("pseudo_labels.csv", signal.SIGKILL),
     ],
 )
 def test_an_interrupted_run_leaves_no_process_and_resumes(cli, tmp_path, stage, how):
@@ -99,7 +99,10 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(cli, tmp_path, stage, 
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     run = start(*SHORT, *data, "hydra.run.dir=broken")
     signal.signal(signal.SIGINT, usual)
-    assert any(stage in line for line in run.stdout)
+    assert stage.endswith(".csv") or any(stage in line for line in run.stdout)
+    while stage.endswith(".csv") and not (tmp_path / "broken" / stage).exists():
+        assert run.poll() is None
+        time.sleep(0.005)
     process = psutil.Process(run.pid)
     while "fold" not in stage and not process.children():  # Until a decoder is at work.
         time.sleep(0.005)

@@ -41,6 +41,7 @@ def test_frames_and_features_as_arrays_get_the_file_s_scores():
     [
         (np.zeros((20, 96, 128, 3)), "Give uint8 RGB"),
         (np.zeros((20, 3, 96, 128), np.uint8), "Give uint8 RGB"),
+        (np.zeros((96, 128, 3), np.uint8), "one picture"),
         (np.zeros((5, 7)), "gives 7 values a row, but the model takes 102"),
         (np.zeros((40, 1, 102)), "up to 10 crops"),
         (np.zeros(102), r"shape \(102,\)"),
@@ -50,6 +51,31 @@ def test_frames_and_features_as_arrays_get_the_file_s_scores():
 def test_a_wrong_array_is_refused(array, message):
     with pytest.raises(InputError, match=message):
         load("best").score(array)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: Detector("model.ckpt"), r"Detector\.load\('model.ckpt'\)"),
+        (lambda: load("best", device="cuda:99"), "cannot use the device cuda:99"),
+        (lambda: load("best").save("."), "is a folder"),
+        (lambda: load("best").save("model.onnx"), "Use export"),
+        (lambda: load("best").evaluate(), "Give the dataset"),
+        (lambda: load("best").evaluate({"path": []}), "The data is a dict"),
+    ],
+)
+def test_a_wrong_call_says_what_to_do(mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake()
+
+
+def test_a_list_is_scored_and_its_videos_have_no_labels():
+    with load("best") as detector:
+        (video, _), _ = detector.score_all([VIDEO, RELEASED / "videos/4.mp4"])
+    assert video.frame_labels is None
+    assert repr(video).startswith("<ScoredVideo '5': 8 segments, ")
+    with pytest.raises(AttributeError):
+        detector.threshold = 0.9
 
 
 def test_a_second_call_loads_no_network_and_starts_no_process(tmp_path, monkeypatch):

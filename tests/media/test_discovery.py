@@ -71,7 +71,9 @@ def test_a_file_that_does_not_open_may_be_a_recording_if_it_is_large_or_like_one
     write(tmp_path / "b.rec", "encrypted")
     write(tmp_path / "c.sec").write_bytes(bytes(2 << 20))
     write(tmp_path / "player.exe").write_bytes(bytes(2 << 20))
-    assert passed(find_videos(tmp_path)) == {"b.rec": True, "c.sec": True, "player.exe": False}
+    write(tmp_path / "d.mp4.tmp", "unfinished")
+    alerts = dict.fromkeys(["b.rec", "c.sec", "d.mp4.tmp"], True)
+    assert passed(find_videos(tmp_path)) == alerts | {"player.exe": False}
 
 
 def test_strays_labels_and_thumbnails_are_no_videos(tmp_path):
@@ -173,3 +175,16 @@ def test_many_pictures_that_cannot_be_read_as_a_video_may_be_a_recording(tmp_pat
     found = find_videos(tmp_path)
     assert tmp_path not in found.videos
     assert {*passed(found).values()} == {True}
+
+
+@pytest.mark.parametrize("style", ["%Y%m%d_%H%M%S", "cam2 %Y-%m-%d %H.%M", "%H-%M-%S", "%s"])
+@pytest.mark.parametrize("step_s", [5, 60, 3600])
+def test_snapshots_far_apart_are_no_video(tmp_path, style, step_s):
+    if step_s < 60 and not style.lower().endswith("%s"):
+        step_s = 120
+    for number in range(12):
+        write(tmp_path / "snap" / f"{at(number * step_s, '2024-01-01 06:00:30'):{style}}.jpg")
+    found = find_videos(tmp_path)
+    assert bool(found.videos) == (step_s == 5) != bool(found.passed)
+    assert all("snapshots" in own.reason and not own.may_be_recording for own in found.passed)
+    assert find_videos(tmp_path / "snap").videos  # The user has named them.

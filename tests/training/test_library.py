@@ -1,6 +1,8 @@
 """Training from Python, with this package's trainer and with one's own."""
 
 import csv
+import random
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -8,6 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from hooks import Kill
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from pytorch_lightning.loggers import CSVLogger
@@ -222,3 +225,37 @@ if __name__ == "__main__":
     assert detector.alarms.is_calibrated
     assert detector.evaluate("videos.csv", features="features")["anomalous_auc"] > 0.9
     assert np.isfinite(scores(detector)).all()
+
+
+def test_the_test_videos_frames_give_the_metrics_again(tmp_path):
+    feature_dataset(tmp_path)
+    detector = train("videos.csv", trainer={"max_steps": 3}, alarms={"folds": 0}, **FEATURES)
+    videos = detector.score_test("videos.csv", features="features")
+    scores = np.concatenate([video.frame_scores for video in videos])
+    labels = np.concatenate([video.frame_labels for video in videos])
+    metrics = detector.evaluate("videos.csv", dataset=FEATURES["dataset"])
+    assert (scores[labels][:, None] > scores[~labels]).mean() == pytest.approx(
+        metrics["frame_auc"], abs=1e-3
+    )
+
+
+def test_training_leaves_the_caller_s_random_numbers_alone(tmp_path):
+    feature_dataset(tmp_path)
+    draws = set()
+    for _ in range(2):
+        train("videos.csv", trainer={"max_steps": 1}, alarms={"folds": 0}, **FEATURES)
+        draws |= {random.random(), np.random.rand(), torch.rand(1).item()}
+    assert len(draws) == 6
+
+
+def test_an_interrupt_stays_one_and_the_next_is_heard(tmp_path):
+    feature_dataset(tmp_path)
+    before = signal.getsignal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            "videos.csv",
+            trainer=Trainer(callbacks=[Kill(2, how="SIGINT")]),
+            alarms={"folds": 0},
+            **FEATURES,
+        )
+    assert signal.getsignal(signal.SIGINT) is before

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import feature_dataset, noise, save, write
+from samples import feature_dataset, noise, own_videos, save, write
 from scenes import render, write_film
 from streams import Camera
 
@@ -159,3 +159,12 @@ def test_frame_labels_are_trained_on_only_on_request(cli, tmp_path):
     write(Path("videos.csv"), "\n".join(",".join(row[:-1]) for row in rows))
     with pytest.raises(SystemExit, match="needs training videos with intervals"):
         cli(*data, "frame_labels=true")
+
+
+def test_skip_covers_a_mark_whose_recording_is_gone(tmp_path, caplog):
+    own_videos(tmp_path / "data")
+    marks = write(tmp_path / "m.csv", f"{HEADER}gone.mp4,0,32,false_alarm")
+    with pytest.raises(InputError, match=r"(?s)line 2: there is no video.*missing=skip"):
+        VideoDataModule("data", marks=marks).load()
+    assert VideoDataModule("data", marks=marks, dataset={"missing": "skip"}).load().marks == []
+    assert "gone.mp4. It is skipped" in caplog.text

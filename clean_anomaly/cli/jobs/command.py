@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import pairwise
 
 from clean_anomaly.cli.jobs.arguments import quote_paths, with_named_backbone
 from clean_anomaly.cli.jobs.passwords import hide_addresses
 from clean_anomaly.cli.jobs.resume import with_resumed
 from clean_anomaly.cli.jobs.sweep import NAME_KEY
+from clean_anomaly.errors import InputError
 from clean_anomaly.system.distributed import distributed_env
 
 
@@ -14,7 +16,14 @@ def hydra_arguments(typed: Sequence[str], nowhere: str) -> list[str]:
     """Build Hydra's arguments. Ranks above 0 put Hydra's files in the scratch folder `nowhere`."""
     if (place := distributed_env()) and place.rank:
         typed = [*typed, f"hydra.run.dir={nowhere}", f"hydra.sweep.dir={nowhere}"]
-    arguments = quote_paths(with_named_backbone(hide_addresses(typed)))
+    typed = hide_addresses(typed)
+    for number, (before, argument) in enumerate(pairwise(["", *typed]), start=1):
+        if not (_is_override(argument) or argument.startswith("-") or before.startswith("-")):
+            raise InputError(  # It is not shown, as it may be a part of a password.
+                f"Argument {number} is not NAME=VALUE. Put quotes around a path with spaces, and "
+                "give several as 'input=[a.mp4,b.mp4]'."
+            )
+    arguments = quote_paths(with_named_backbone(typed))
     overrides = with_resumed([*filter(_is_override, arguments)])
     if "hydra/launcher=submitit_local" in overrides:
         # With a separate folder per job, a job can start before its folder exists, and crash.

@@ -1,12 +1,16 @@
 """Turns exceptions caused by the user's files or settings into messages without a traceback."""
 
 import errno
+import re
 
 from hydra.errors import CompactHydraException, InstantiationException
 from omegaconf.errors import OmegaConfBaseException
 
+from clean_anomaly.config.base import HINT, unknown_setting
 from clean_anomaly.errors import InputError
 from clean_anomaly.system.atomic import DISK_FULL_ERRNOS
+
+_UNKNOWN_KEY = re.compile(r"Could not override '(\w+)'\.\s+To append to your config")
 
 
 def user_message(error: Exception) -> str | None:
@@ -20,6 +24,9 @@ def user_message(error: Exception) -> str | None:
         )
     if isinstance(cause, ImportError) and str(cause).startswith("Error loading"):  # From Hydra.
         return f"{cause}\nInstall the module of that _target_, or add its folder to PYTHONPATH."
+    # Hydra advises a +, with which the key would be ignored.
+    if isinstance(cause, CompactHydraException) and (key := _UNKNOWN_KEY.match(str(cause))):
+        return f"{unknown_setting(key[1])}\n{HINT}"
     if isinstance(cause, InputError | OSError | CompactHydraException | OmegaConfBaseException):
         return str(cause)
     return None

@@ -13,7 +13,7 @@ from typing import Any, cast
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from clean_anomaly.cli.job import Job, check_settings
+from clean_anomaly.cli.job import Job, check_settings, note_unused
 from clean_anomaly.cli.jobs.earlier_defaults import keep_earlier_defaults
 from clean_anomaly.cli.jobs.earlier_results import back_up_results
 from clean_anomaly.cli.jobs.launch import launch, node_rank
@@ -71,7 +71,8 @@ def _run_recorded(cfg: DictConfig, record: JobRecord, run_dir: Path, writes: boo
         if writes:
             kept.write(run_dir)
         config = _resolved(cfg)
-        settings = check_settings(config, record.choices, typed)
+        settings = check_settings(config, record.choices, typed, OmegaConf.to_yaml(cfg))
+        note_unused(settings.task, typed)
         metrics = launch(Job(settings, run_dir, config, record.choices, typed, record.sweep))
         if kept.settings != record.settings:  # Its data has moved.
             kept = replace(record, sweep=kept.sweep)

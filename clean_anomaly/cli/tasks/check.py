@@ -14,6 +14,7 @@ from clean_anomaly.features.extractor import Extractor
 from clean_anomaly.features.repeats import find_repeats
 from clean_anomaly.features.resources import Resources
 from clean_anomaly.features.source import FeatureSource, sampling_of
+from clean_anomaly.features.splitting import has_few_videos, split_loaded
 from clean_anomaly.reporting.audit import audit
 
 log = logging.getLogger(__name__)
@@ -23,22 +24,26 @@ def run(job: Job) -> None:
     settings, faults = job.settings, []
 
     def note(problems: Sequence[str], hint: str) -> None:
-        if problems:
-            faults.append("\n".join([*problems, hint]))
+        if problems and (fault := "\n".join([*problems, hint])) not in faults:
+            faults.append(fault)
 
     resources = Resources(Path(settings.cache_dir), settings.extraction)
     listed = read_dataset(settings.dataset, resources.cache_dir, settings.fps)
-    dataset = with_splits(listed, settings.dataset.holdout, settings.validation)
-    # Videos are decoded in full, but need no weights.
-    thumbnails = Extractor([ThumbnailBackbone()], resources, sampling_of(settings))
-    source = FeatureSource.of(
-        dataset, settings.dataset, resources, lambda: thumbnails, lambda *_: None
-    )
+    dataset = with_splits(listed, 0, 0)
+
+    def thumbnails() -> Extractor:
+        """Videos are decoded in full, but need no weights."""
+        return Extractor([ThumbnailBackbone()], resources, sampling_of(settings, dataset))
+
+    source = FeatureSource.of(dataset, settings.dataset, resources, thumbnails, lambda *_: None)
     loaded = source.load(dataset, dataset.videos, note)
+    out_of_fold = bool(settings.alarms.folds) and has_few_videos(listed, settings)
+    dataset, loaded = split_loaded(listed, loaded, settings, out_of_fold, note)
     usable = dataset.videos if faults else [item.video for item in loaded]
     check_classes(usable, dataset.source, not settings.has_memory, note)
 
-    log.info(f"\n{audit(dataset, loaded, harmless_overruns(loaded), find_repeats(loaded))}\n")
+    overruns = harmless_overruns(loaded, out_of_fold and bool(dataset.frame_labels))
+    log.info(f"\n{audit(dataset, loaded, overruns, find_repeats(loaded))}\n")
     if faults:
         raise InputError("\n\n".join(["These faults would stop training.", *faults]))
     log.info("Nothing here would stop training.")

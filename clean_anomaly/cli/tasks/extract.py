@@ -19,7 +19,7 @@ def run(job: Job) -> None:
     listed = read_dataset(settings.dataset, resources.cache_dir, settings.fps)
     dataset = replace(listed, frame_labels=None)  # Labels play no part here.
     source = FeatureSource.of(
-        dataset, settings.dataset, resources, lambda: build_extractor(settings, resources)
+        dataset, settings.dataset, resources, lambda: build_extractor(settings, resources, dataset)
     )
     if not source.extractor:
         raise InputError(

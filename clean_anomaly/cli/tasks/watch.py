@@ -62,7 +62,9 @@ def run(job: Job) -> None:
 def _cameras(job: Job) -> dict[str, Camera]:
     file, given = job.settings.cameras, job.settings.input or []
     sources = [given] if isinstance(given, str) else given
-    if bool(file) == bool(sources) or any(Path(source).is_dir() for source in sources):
+    if folder := next((source for source in sources if Path(source).is_dir()), None):
+        raise InputError(f"{folder} is a folder, which task=watch does not take. Use task=predict.")
+    if bool(file) == bool(sources):
         raise InputError(
             "task=watch needs either cameras=cameras.yaml, or an input: a stream's address, a "
             "camera, a file, or a list of those."

@@ -41,7 +41,7 @@ class _Layout:
         side = self.root / parts[0] if split else self.root
         folder = self.root.joinpath(*parts[: 1 + bool(split)])
         if folder == side or (folder == path and not path.is_dir()):
-            return _Class(side, split, None)
+            return _Class(side, split, False if self.normal in ("*", ["*"]) else None)
         return _Class(folder, split, label_of(folder.name, self.normal, self.anomalous))
 
     def check(self, classes: set[_Class]) -> None:
@@ -74,7 +74,8 @@ class _Layout:
                 + "no videos in normal/ and anomalous/. " * (not unknown)
                 + "Put normal/ and anomalous/ directly under it, or under its train/ and test/. Or "
                 "name your own folders, as in dataset.normal=NonFight "
-                "'dataset.anomalous=[Fight,Arson]'. '*' takes all others, and [] none."
+                "'dataset.anomalous=[Fight,Arson]'. '*' takes all others, and [] none.\n"
+                "If all your videos are normal, add 'dataset.normal=*'."
             )
 
 

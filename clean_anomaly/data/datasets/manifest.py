@@ -35,16 +35,16 @@ def read_manifest(
     if not (rows := read_table(file, ["path", "label"], _OPTIONAL, name_unread=True)):
         raise InputError(f"{file} lists no videos. Add a row for each below the header.")
     groups = {name.casefold(): name for name in sorted(row["group"] for _, row in rows)}
-    is_split, reader = any(row["split"] for _, row in rows), IntervalReader(fps)
+    paths = [resolve_path(file.parent, row["path"]) for _, row in rows]
+    is_split, reader = any(row["split"] for _, row in rows), IntervalReader(fps, paths)
     videos, lines, problems = [], {}, []
-    for line, row in rows:
+    for (line, row), own in zip(rows, paths, strict=True):
         _check_cells(line, row, is_split)
         if (label := label_of(row["label"], normal, anomalous)) is None:
             raise line.error(
                 f"{row['label']!r} is not a label. Write 0 (normal) or 1 (anomalous), or name "
                 "your own words in dataset.normal and dataset.anomalous."
             )
-        own = resolve_path(file.parent, row["path"])
         try:
             frames = line.frame_count(row["frames"]) if row["frames"] else None
             intervals = checked_intervals(
@@ -57,7 +57,7 @@ def read_manifest(
         split, group = SPLIT_NAMES.get(row["split"].lower()), groups[row["group"].casefold()]
         kind = row["class"] or None
         videos.append(Video("", own, label, split, frames, intervals, group or None, kind=kind))
-    refuse_or_skip(problems, missing == "skip" and bool(videos), hint="Correct these rows")
+    refuse_or_skip(problems, missing == "skip", hint="Correct these rows", left=len(videos))
     reader.note_assumed_rate()
 
     unique_names([video.path for video in videos], file)  # No file may be listed twice.

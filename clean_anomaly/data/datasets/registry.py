@@ -46,6 +46,11 @@ def with_data(settings: DatasetSettings, data: Data) -> DatasetSettings:
     if isinstance(data, VideoDataset):
         listed = {"name": "own", "reader": partial(replace, data)}
         return PlugInDatasetSettings.model_validate(settings.arguments() | listed)
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"The data is a {type(data).__name__}. Give a folder, a manifest's CSV file or a "
+            "VideoDataset."
+        )
     is_manifest = Path(data).expanduser().is_file() or Path(data).suffix.lower() == ".csv"
     if settings.name == "manifest" or (settings.name == "folder" and is_manifest):
         return ManifestSettings.model_validate(

@@ -78,7 +78,8 @@ function playerOf(video, follow) {
       return `${name} ${faults.get(source.url)}.`;
     });
     const lacksClip = !own.length && !near.length;
-    notice.textContent = [...causes, lacksClip ? "There is no clip of this moment." : ""].join(" ");
+    const hint = "There is no clip of this moment. Watch it in a player such as VLC, and mark its times here.";
+    notice.textContent = [...causes, lacksClip ? hint : ""].join(" ");
     [element.hidden, notice.hidden] = [true, false];
     return false;
   }
