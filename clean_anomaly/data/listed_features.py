@@ -9,7 +9,7 @@ from pathlib import Path
 from clean_anomaly.data.feature_folder import FeatureFolder
 from clean_anomaly.data.feature_names import is_note
 from clean_anomaly.data.file_sets import FileSets
-from clean_anomaly.data.names import stem
+from clean_anomaly.data.names import stem, unique_names
 from clean_anomaly.data.video import Video
 
 log = logging.getLogger(__name__)
@@ -35,9 +35,10 @@ def joined_videos(
         if found.are_videos and not is_mixed and max(sets_by_side.values()) > 1:
             folder = FeatureFolder(source, records, True)
         else:
-            for own, (side, *others) in zip(found.sets, sides, strict=True):
+            titles = unique_names([*map(min, found.sets)], source)
+            for title, own, (side, *others) in zip(titles, found.sets, sides, strict=True):
                 if not others and sets_by_side[side] > 1:
-                    groups |= dict.fromkeys(own, str(own[0]))
+                    groups |= dict.fromkeys(own, f"set of {title}")
             if groups or found.are_videos:
                 log.info(
                     f"Files such as {found.sets[0][0].name} are read as a video each. If they are "

@@ -59,7 +59,7 @@ def refuse_or_skip(
 ) -> None:
     """Report the faults of single videos, or only warn if `skip` is set and some are `left`."""
     if not left:
-        report(problems, f"{hint}. No video would be left without them.")
+        report(problems, f"{hint}. There are no other videos to go on with.")
     elif skip:
         for problem in problems:
             log.warning(f"{problem} It is skipped.")

@@ -103,4 +103,4 @@ def test_skip_is_not_advised_where_it_would_leave_nothing(refusal, tmp_path):
     file = encoded(tmp_path / "data/normal/a.ts", "mpegts", frames=100)
     os.truncate(file, file.stat().st_size * 2 // 3 + 1)
     message = refusal("task=check", "dataset.root=data", "dataset.missing=skip")
-    assert re.search("ffmpeg -i OLD NEW.mkv.* No video would be left", message)
+    assert re.search("ffmpeg -i OLD NEW.mkv.* There are no other videos", message)

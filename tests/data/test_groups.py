@@ -61,3 +61,14 @@ def test_pooled_files_that_may_be_one_video_stay_on_one_side(tmp_path, endings):
     data = VideoDataModule(tmp_path, dataset={"holdout": 0.4}).load()
     train, test = ({v.video.name.split("_")[0] for v in data.videos[s]} for s in ("train", "test"))
     assert (train & test, len(train | test), bool(test)) == (set(), 12, True)
+
+
+def test_the_groups_of_numbered_files_do_not_depend_on_where_the_dataset_lies(tmp_path):
+    found = []
+    for root in (tmp_path / "here", tmp_path / "there"):
+        for number in range(24):
+            label = "anomalous" if number < 12 else "normal"
+            save(root / label / f"cam{number // 3}_{number % 3}.npy", noise(32, 2))
+        found.append([video.group for video in read_folder(root).videos])
+    assert found[0] == found[1]
+    assert len({*found[0]}) == 8

@@ -268,11 +268,12 @@ def test_xd_violence_splits_normal_videos_by_their_folder(xd, cache):
     assert described(read_xd_violence(xd, cache)) == XD_VIDEOS
 
 
-def test_xd_violence_in_one_folder_is_refused(xd, cache):
+@pytest.mark.parametrize("missing", ["error", "skip"])
+def test_xd_violence_in_one_folder_is_refused(xd, cache, missing):
     for name, *_ in XD_VIDEOS:
         write(xd / "videos" / f"{name}.mp4")
     with pytest.raises(InputError, match="into separate folders"):
-        read_xd_violence(xd, cache)
+        read_xd_violence(xd, cache, missing=missing)
 
 
 def test_xd_violence_skips_a_test_video_that_its_list_lacks(xd, cache, caplog):

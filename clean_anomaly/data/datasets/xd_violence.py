@@ -19,7 +19,7 @@ from clean_anomaly.data.missing import refuse_or_skip
 from clean_anomaly.data.names import shared_length, stem
 from clean_anomaly.data.tables import Line
 from clean_anomaly.data.video import Interval, Video, VideoDataset
-from clean_anomaly.errors import InputError
+from clean_anomaly.errors import InputError, refuse
 from clean_anomaly.system.downloads import RemoteFile
 
 ANNOTATIONS = RemoteFile(
@@ -65,14 +65,13 @@ def read_xd_violence(
         for name, test in in_test.items()
         if test and _is_anomalous(name) and name not in intervals
     ]
-    refuse_or_skip(
-        [
-            f"{name} lies among test videos, but has no anomalous frame in {annotations}."
-            for name in unlisted
-        ],
-        missing == "skip",
-        hint="Unpack the training and the test archives into separate folders, add their lines",
-    )
+    problems = [
+        f"{name} lies among test videos, but has no anomalous frame in {annotations}."
+        for name in unlisted
+    ]
+    if all(in_test.values()):  # With a skip, the normal training videos would be tested.
+        refuse(problems, "Unpack the training and the test archives into separate folders.")
+    refuse_or_skip(problems, missing == "skip", hint="Move them, add their lines")
     videos = [
         Video(
             name=name,
